@@ -23,7 +23,7 @@ ESTIMATES = {
 }
 ESTIMATES_WITH_TEXT = ("auto", "posterior", "text-clusters")
 WORKER_MODELS = {
-    "auto": "pipeline.workers.ensemble:Ensemble",
+    "auto": "pipeline.workers.auto:Auto",
     "majority": "pipeline.workers.majority:Majority",
     "honest": "pipeline.workers.honest:Honest",
     "biased": "pipeline.workers.biased:Biased",

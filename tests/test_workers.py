@@ -22,7 +22,6 @@ from pipeline.workers.community_words import CommunityWords
 from pipeline.workers.copying import without_copying
 from pipeline.workers.groups import compare_groups
 from pipeline.workers.profiles import profiles
-from pipeline.workers.weighted import weighted_vote
 
 CAREFUL = np.full((3, 3), 0.075) + 0.775 * np.eye(3)
 LENIENT = np.array([[0.9, 0.05, 0.05], [0.7, 0.25, 0.05], [0.05, 0.05, 0.9]])
@@ -107,13 +106,13 @@ def two_label_ballots(labels):
     return Ballots(votes, len(labels), 2)
 
 
-def test_one_busy_worker_does_not_take_over_the_weighted_vote():
+def test_one_busy_worker_does_not_take_over():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=3000)
     labels = truth[:, None] ^ (rng.random((3000, 5)) > [0.85, 0.8, 0.8, 0.8, 0.8])
     labels[:, 1:][rng.random((3000, 4)) < 0.2] = -1
     ballots = two_label_ballots(labels)
-    assert (weighted_vote(ballots).argmax(axis=1) == truth).mean() > 0.9  # the busy worker alone: 0.85
+    assert accuracy("auto", ballots, truth) > 0.9  # the busy worker alone: 0.85
 
 
 @pytest.mark.parametrize("copied", [0.6, 1.0])

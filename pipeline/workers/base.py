@@ -12,7 +12,11 @@ from pipeline.runtime import log, parallel_map
 from pipeline.workers.ballots import Ballots
 from pipeline.workers.core import Inference
 
-MOST_WORK = 2e7  # votes x labels, summed over restarts
+MOST_WORK = 2e7  # votes x states, summed over restarts
+
+
+def affordable_restarts(ballots: Ballots, most: int, subtypes: int = 1) -> int:
+    return int(np.clip(MOST_WORK / (len(ballots.item) * ballots.labels * subtypes), 1, most))
 
 
 class WorkerModel(Estimator, ABC):
@@ -42,7 +46,7 @@ class WorkerModel(Estimator, ABC):
             rng, start = np.random.default_rng([self.seed, index]), ballots.vote_shares()
             return self.run(ballots, shares(start * rng.gamma(4, size=start.shape)) if index else start, rng)
 
-        restarts = int(np.clip(MOST_WORK / (len(ballots.item) * ballots.labels), 1, self.restarts))
+        restarts = affordable_restarts(ballots, self.restarts)
         return max(parallel_map(restart, range(restarts)), key=lambda run: run.bounds[-1])
 
     def keep(self, inference: Inference) -> Self:

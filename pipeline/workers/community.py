@@ -11,12 +11,11 @@ from pipeline.counts import shares, softmax
 from pipeline.workers.ballots import Ballots
 from pipeline.workers.base import WorkerModel
 from pipeline.workers.core import Inference, infer
-from pipeline.workers.sides import LabelPrior, OwnMatrices, confusion_prior, dirichlet, gammas
+from pipeline.workers.sides import LabelPrior, confusion_prior, dirichlet
 
 MOST_COMMUNITIES = 8
 # With enough votes everyone differs a little. A further community must explain this much, in nats.
 LEAST_GAIN_PER_VOTE, LEAST_GAIN = 0.004, 3.0
-STRENGTHS = 2.0 ** np.arange(1, 6)
 
 
 class Communities:
@@ -45,19 +44,6 @@ class Communities:
         for label, pairs in enumerate(ballots.pairs_of_label):
             table[pairs] = self.members[ballots.pair_worker[pairs]] @ matrices[:, :, label]
         return table
-
-    def best_strength(self, expected: np.ndarray) -> float:
-        """How many votes' worth of a worker's own matrix is best taken from their community's."""
-        centre, totals = self.per_pair(self.matrices), self.ballots.per_worker(expected)
-        evidence = [
-            (gammas(strength * centre + expected)[1] - gammas(strength * centre)[1]).sum()
-            - (gammas(strength + totals)[1] - gammas(np.array([strength]))[1]).sum()
-            for strength in STRENGTHS
-        ]
-        return float(STRENGTHS[np.argmax(evidence)])
-
-    def own_matrices(self, strength: float) -> OwnMatrices:
-        return OwnMatrices(self.ballots, strength * self.per_pair(self.matrices), np.array(strength))
 
 
 class Community(WorkerModel):

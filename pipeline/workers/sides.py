@@ -7,6 +7,7 @@ from pipeline.workers.ballots import Ballots
 
 DIAGONAL_PRIOR = 4.0
 MOST_ERROR_PRIOR = 9.0  # summed over the wrong labels, so that many labels do not drown the diagonal
+STRENGTHS = 2.0 ** np.arange(1, 10)  # in votes
 
 
 def confusion_prior(labels: int) -> np.ndarray:
@@ -30,21 +31,23 @@ def dirichlet(counts: np.ndarray, prior: np.ndarray | float) -> tuple[np.ndarray
 
 
 class LabelPrior:
-    """How common each true label is, and each subtype within it."""
+    """How common each true label is, and each subtype within it. `tilt` multiplies that for each item and label."""
 
-    def __init__(self, labels: int, prior: np.ndarray | float = 1.0) -> None:
+    def __init__(self, labels: int, prior: np.ndarray | float = 1.0, tilt: np.ndarray | None = None) -> None:
         self.labels, self.prior = labels, prior
+        self.log_tilt = np.zeros((1, labels)) if tilt is None or (tilt == 1).all() else np.log(tilt)
 
     @classmethod
-    def anchored(cls, ballots: Ballots) -> "LabelPrior":
+    def anchored(cls, ballots: Ballots, tilt: np.ndarray | None = None) -> "LabelPrior":
         """Held near the vote shares, so that a rare label cannot drift into standing for a kind of item."""
-        return cls(ballots.labels, 1 + ballots.vote_shares()[ballots.voted].sum(axis=0))
+        return cls(ballots.labels, 1 + ballots.vote_shares()[ballots.voted].sum(axis=0), tilt)
 
     def update(self, expected: np.ndarray) -> tuple[np.ndarray, float]:
         counts = np.einsum("is->s", expected).reshape(self.labels, -1)
         self.log_labels, label_cost = dirichlet(counts.sum(axis=1), self.prior)
         log_subtypes, subtype_cost = dirichlet(counts, 0.1) if counts.shape[1] > 1 else (np.zeros_like(counts), 0.0)
-        return (self.log_labels[:, None] + log_subtypes).reshape(1, -1), label_cost + subtype_cost
+        logs = ((self.log_labels + self.log_tilt)[:, :, None] + log_subtypes).reshape(len(self.log_tilt), -1)
+        return logs, label_cost + subtype_cost
 
 
 class OwnMatrices:
@@ -59,6 +62,18 @@ class OwnMatrices:
     def alike(cls, ballots: Ballots) -> "OwnMatrices":
         prior = confusion_prior(ballots.labels)
         return cls(ballots, prior.T[ballots.pair_label], prior.sum(axis=1))
+
+    @classmethod
+    def around(cls, ballots: Ballots, centre: np.ndarray, counts: np.ndarray) -> "OwnMatrices":
+        """Held to `centre` as firmly as gives these counts the most evidence. Both are (pairs, labels)."""
+        totals = ballots.per_worker(counts)
+        evidence = [
+            (gammas(strength * centre + counts)[1] - gammas(strength * centre)[1]).sum()
+            - (gammas(strength + totals)[1] - gammas(np.array([strength]))[1]).sum()
+            for strength in STRENGTHS
+        ]
+        strength = STRENGTHS[np.argmax(evidence)]
+        return cls(ballots, strength * centre, np.array(strength))
 
     def update(self, expected: np.ndarray) -> tuple[np.ndarray, float]:
         table, log_gammas = gammas(self.prior + expected)

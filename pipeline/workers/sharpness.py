@@ -1,0 +1,49 @@
+"""How sure a true label may be. Real workers err on the same items more often than any model allows."""
+
+import numpy as np
+from scipy.optimize import brentq, minimize
+from scipy.sparse import csr_array
+from scipy.special import chdtri, logsumexp
+
+from pipeline.counts import softmax
+from pipeline.workers.attention import Attention
+from pipeline.workers.ballots import Ballots
+
+MOST_CELLS = 200_000  # votes x labels
+FALSE_ALARMS = 0.01  # how often a model that is right is made less sure
+LEAST_POWER = 0.05
+
+
+def tempered(logits: np.ndarray, ballots: Ballots, fitted: Attention) -> np.ndarray:
+    """The logits, scaled down until they are on average no surer than the attention model has shown it may be.
+
+    That model sets the level because its workers do not vouch for themselves, as they do in the others.
+    """
+    step = 1 + len(ballots.item) * ballots.labels // MOST_CELLS
+    chosen = (np.arange(ballots.items) % step == 0) & ballots.voted & (ballots.gold < 0)
+    if not chosen.any():
+        return logits
+    power = _best_power(ballots, fitted, np.flatnonzero(chosen[ballots.item]))
+    allowed = softmax(power * np.log(fitted.posterior[chosen] + 1e-300)).max(axis=1).mean()
+
+    def excess(scale: float) -> float:
+        return softmax(scale * logits[chosen]).max(axis=1).mean() - allowed
+
+    if excess(1) <= 0:
+        return logits
+    return logits * (LEAST_POWER if excess(LEAST_POWER) >= 0 else brentq(excess, LEAST_POWER, 1, xtol=1e-3))
+
+
+def _best_power(ballots: Ballots, fitted: Attention, votes: np.ndarray) -> float:
+    """The power of the posterior at which an item's other votes best name each vote; 1 unless that is clearly worse."""
+    item, label, weight, each = ballots.item[votes], ballots.label[votes], ballots.weight[votes], np.arange(len(votes))
+    logs, row = np.log(fitted.likelihood(fitted.chances[votes], label)), np.unique(item, return_inverse=True)[1]
+    whole = (csr_array((weight, (row, each))) @ logs.reshape(len(logs), -1))[row].reshape(logs.shape)
+    others = logsumexp(np.log(fitted.prior[item]) + whole - np.minimum(weight, 1)[:, None, None] * logs, axis=1)
+
+    def loss(point: np.ndarray) -> float:
+        power, care = point
+        return -weight @ np.log(care * softmax(power * others)[each, label] + (1 - care) / ballots.labels)
+
+    plain, free = (minimize(loss, [1, 0.8], bounds=[(least, 1), (0.01, 0.999)]) for least in (1, LEAST_POWER))
+    return free.x[0] if 2 * (plain.fun - free.fun) > chdtri(1, FALSE_ALARMS) else 1.0
