@@ -1,7 +1,6 @@
 """One dataset's stages: which are stale and why, and how one is brought up to date."""
 
 import json
-import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,6 +11,7 @@ from pipeline.store.atomic import drafts_of, remove, replacing
 from pipeline.store.code import CodeIndex
 from pipeline.store.digests import file_digest, json_digest, table_digest
 from pipeline.store.lock import locked
+from pipeline.store.published import publish, published_files
 from pipeline.store.record import RECORD_FILE, Output, Record
 from pipeline.store.stage import Input, Saved, Stage
 
@@ -159,22 +159,8 @@ class Store:
         return {key: _save(folder, key, value, intact.get(key)) for key, value in results.items()}
 
     def _publish(self, stage: Stage, previous: Record | None) -> dict[str, Output]:
-        """Replace the destination in one step. Files that the user has put there stay."""
-        destination, outputs = self._home(stage), {}
-        ours = {destination / file for file in (*stage.inputs, *(previous.outputs if previous else ()))}
-        with replacing(destination) as draft:
-            draft.mkdir()
-            if destination.is_dir():
-                skip = lambda folder, names: [name for name in names if Path(folder, name) in ours]  # noqa: E731
-                shutil.copytree(destination, draft, symlinks=True, ignore=skip, dirs_exist_ok=True)
-            for file, source in stage.inputs.items():
-                assert isinstance(source, Input) and source.output
-                if path := self._path(source):
-                    (draft / file).parent.mkdir(exist_ok=True)
-                    (shutil.copytree if path.is_dir() else shutil.copy2)(path, draft / file)
-                    output = self._fresh[source.stage].outputs[source.output]
-                    outputs[file] = Output(file, output.digest, output.checksum)
-        return outputs
+        sources = {name: path for name, source in zip(stage.inputs, stage.all_inputs()) if (path := self._path(source))}
+        return publish(self._home(stage), sources, published_files(self._home(stage), previous, stage.inputs))
 
 
 def _load(path: Path | None) -> Any:
