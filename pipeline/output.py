@@ -1,6 +1,8 @@
 """Write a result as CSV or Parquet, whole or not at all."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -20,9 +22,32 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Called before the work, so that a slip costs no time and no data."""
     if path.suffix.lower() not in ENDINGS or path.is_dir():
         raise PldlError(f"{path}: the output must be a file that ends in .csv or .parquet")
-    for source in inputs:
-        if path.resolve() == source.resolve() or (source.is_dir() and path.resolve().is_relative_to(source.resolve())):
-            raise PldlError(f"{path}: the output would overwrite or join the input; choose another place")
+    # The first is where the file is put, and the second where a link at that place leads.
+    places = (Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path)))
+    touched = {_identity(each) for place in places for each in (place, *place.parents)}
+    for source in _reached(inputs):
+        if _identity(source) in touched:
+            raise PldlError(f"{path}: the output would overwrite or join the input {source}; choose another place")
+
+
+def _reached(inputs: Iterable[Path]) -> Iterator[Path]:
+    """The inputs and all that is in them, through any links."""
+    pending, seen = list(inputs), set()
+    while pending:
+        if (identity := _identity(path := pending.pop())) not in seen:
+            seen.add(identity)
+            yield path
+            with suppress(OSError):  # a file, or a folder that reading will complain of
+                pending += path.iterdir()
+
+
+def _identity(path: Path) -> tuple[int, int] | str:
+    """The same for every name of one file: links, hard links, and other case where the disk ignores it."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
 
 
 def write_table(parts: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
