@@ -1,12 +1,12 @@
 """How to read one dataset: the contents of `dataset.toml`, and the matching command options."""
 
-import codecs
 import tomllib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from pipeline.errors import PldlError, unknown
+from pipeline.ingest.stream import check_encoding
 
 FORMAT_VERSION = 1
 
@@ -43,10 +43,7 @@ class Options:
             raise PldlError(f"{origin}: {unknown('key', key, kinds)}")
         given = {key: value for key, value in values.items() if value is not None}
         options = cls(**{key: _converted(value, kinds[key], f"{origin}: {key}") for key, value in given.items()})
-        try:
-            codecs.lookup(options.encoding or "utf-8")
-        except LookupError:
-            raise PldlError(f"{origin}: unknown encoding {options.encoding!r}") from None
+        check_encoding(options.encoding, origin)
         return options
 
     def named_columns(self) -> list[str]:

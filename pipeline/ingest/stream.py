@@ -34,8 +34,18 @@ class Stream:
         return io.TextIOWrapper(open_bytes(self.path), encoding, newline="")
 
 
+def check_encoding(encoding: str | None, origin: str) -> None:
+    try:
+        "a".encode(encoding or "utf-8")  # unlike a look-up, refuses codecs such as hex and zip
+    except (LookupError, ValueError):
+        raise PldlError(
+            f"{origin}: unknown encoding {encoding!r}; name one for text, such as utf-8, cp1251 or shift-jis"
+        ) from None
+
+
 def scan(path: Path, name: str, encoding: str | None = None) -> Stream:
     """Read the file once, for its digest, its unpacked size and a sample that shows its encoding."""
+    check_encoding(encoding, name)
     digest, size, head, sample = hashlib.sha256(), 0, b"", b""
     limit = unpacked_limit(path.stat().st_size)
     with open_bytes(path) as file:
