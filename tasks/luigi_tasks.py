@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib import import_module
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import luigi
 
@@ -25,13 +25,26 @@ IMPORTED_BEFORE_FORKING = ("pandas", "pyarrow.parquet", "scipy.optimize", "numba
 POLL_SECONDS = 0.5
 
 
-class Stage(luigi.Task):
+class InRun(luigi.Task):
+    """A task that takes the run along to its process. A forked one inherits it, but macOS starts each afresh."""
+
+    current: ClassVar[Run]
+
+    def __getstate__(self) -> tuple[dict[str, Any], Run]:
+        return self.__dict__, InRun.current
+
+    def __setstate__(self, state: tuple[dict[str, Any], Run]) -> None:
+        attributes, InRun.current = state
+        self.__dict__.update(attributes)
+        show_progress()
+
+
+class Stage(InRun):
     """One stage of one dataset. `snapshot` keeps a shared scheduler from mixing up workspaces or deliveries."""
 
     dataset = luigi.Parameter()
     stage = luigi.Parameter()
     snapshot = luigi.Parameter()
-    current: ClassVar[Run]
 
     def requires(self) -> list["Stage"]:
         upstream = self.current.stores[self.dataset].stages[self.stage].upstream()
@@ -48,7 +61,7 @@ class Stage(luigi.Task):
 
 def goals(run: Run, stages: Sequence[str] = (PUBLISH,), workers: int = 1) -> list[Stage]:
     """The tasks that are still to do, with the process made ready to run them."""
-    Stage.current = run
+    InRun.current = run
     tasks = [
         Stage(name, stage, store.fingerprint())
         for name, store in run.stores.items()
@@ -57,7 +70,10 @@ def goals(run: Run, stages: Sequence[str] = (PUBLISH,), workers: int = 1) -> lis
     ]
     if tasks and workers > 1:
         os.environ[THREADS_VARIABLE] = os.environ["OMP_NUM_THREADS"] = str(max(1, cores() // workers))
-        for module in IMPORTED_BEFORE_FORKING:
+        if multiprocessing.get_start_method() == "forkserver":
+            # Its children are not ours, so they could not tell when this process is killed.
+            multiprocessing.set_start_method("spawn", force=True)
+        for module in IMPORTED_BEFORE_FORKING if multiprocessing.get_start_method() == "fork" else ():
             import_module(module)
     return tasks
 
@@ -85,7 +101,7 @@ def build(run: Run, stages: Sequence[str] = (PUBLISH,), workers: int = 1, schedu
     return not run.unreadable and all(goal.complete() for goal in wanted)
 
 
-class EvaluateAll(luigi.Task):
+class EvaluateAll(InRun):
     """Bring every dataset in the workspace up to date."""
 
     worker = luigi.Parameter(default=f"{socket.gethostname()}-{os.getpid()}", description="Set by itself.")
@@ -96,7 +112,7 @@ class EvaluateAll(luigi.Task):
         self._open.close()
         show_progress()
         try:
-            run = Stage.current = self._open.enter_context(running(shared=bool(_scheduler())))
+            run = InRun.current = self._open.enter_context(running(shared=bool(_scheduler())))
         except (PldlError, OSError) as error:
             sys.exit(f"error: {describe(error)}")
         self._goals = [] if _scheduler() else goals(run, workers=luigi.interface.core().workers)
@@ -109,8 +125,8 @@ class EvaluateAll(luigi.Task):
         return self._goals
 
     def run(self) -> None:
-        succeeded = build(Stage.current, workers=luigi.interface.core().workers, scheduler=_scheduler())
-        print(Stage.current.summary(), end="", flush=True)
+        succeeded = build(InRun.current, workers=luigi.interface.core().workers, scheduler=_scheduler())
+        print(InRun.current.summary(), end="", flush=True)
         if not multiprocessing.parent_process():
             self._open.close()
         if not succeeded:
