@@ -3,6 +3,8 @@
 import hmac
 import os
 import secrets
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pipeline.errors import PldlError
@@ -15,8 +17,38 @@ def pseudonym(key: bytes, name: str, prefix: str = "a") -> str:
     return prefix + hmac.digest(key, name.encode(errors="replace"), "sha256").hex()[:15]
 
 
-def read_key(workspace: Path) -> bytes | None:
-    path = workspace / KEY_FILE
+@dataclass
+class Key:
+    """The key for one reading.
+
+    given : the workspace's. Without it, that of a workspace around `near` or the working folder, or the user's own.
+    is_known : this dataset was read under it before, so a pseudonym that matches nobody is no sign of a wrong key.
+    is_accepted : the user has said to go on with it, though it is not the earlier one.
+    """
+
+    given: bytes | None = None
+    near: Path = Path()
+    is_known: bool = False
+    is_accepted: bool = False
+
+    @cached_property
+    def secret(self) -> bytes:
+        """Looked for only when needed, which for most files is never."""
+        if self.given is not None:
+            return self.given
+        for start in (Path(os.path.normpath(self.near.absolute())), Path.cwd()):
+            for folder in (start, *start.parents):
+                if os.access(folder / KEY_FILE, os.R_OK):
+                    return ensure_key(folder / KEY_FILE)
+        import platformdirs
+
+        try:
+            return ensure_key(platformdirs.user_data_path("pldl") / KEY_FILE.name)
+        except OSError:  # a read-only home costs only that ids differ from one command to the next
+            return secrets.token_bytes(KEY_BYTES)
+
+
+def read_key(path: Path = KEY_FILE) -> bytes | None:
     if not path.exists():
         return None
     try:
@@ -24,16 +56,13 @@ def read_key(workspace: Path) -> bytes | None:
     except ValueError:
         key = b""
     if len(key) != KEY_BYTES:
-        raise PldlError(
-            f"{KEY_FILE} is damaged; restore it from a backup, or delete it to give everyone a new pseudonym"
-        )
+        raise PldlError(f"{path} is damaged; restore it from a backup or, failing that, delete it")
     return key
 
 
-def ensure_key(workspace: Path) -> bytes:
-    path = workspace / KEY_FILE
+def ensure_key(path: Path = KEY_FILE) -> bytes:
     if not path.exists():
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         (path.parent / ".gitignore").write_text("*\n")
         draft = path.with_name(f".{secrets.token_hex(4)}")
         try:
@@ -46,6 +75,6 @@ def ensure_key(workspace: Path) -> bytes:
             pass
         finally:
             draft.unlink(missing_ok=True)
-    key = read_key(workspace)
-    assert key is not None
+    if (key := read_key(path)) is None:
+        raise PldlError(f"{path} is a link that leads nowhere; mount its storage, or remove it")
     return key

@@ -22,7 +22,7 @@ from pipeline.store.code import ROOT, library_version
 from pipeline.store.digests import file_digest
 from pipeline.store.stage import Input, Stage
 from tasks.settings import FILE, Settings
-from tasks.sources import OUTPUTS, Dataset
+from tasks.sources import KEY_PART, OUTPUTS, Dataset
 
 PUBLISH = "publish"
 COUNTS: dict[str, Any] = {"counts": Input("counts", "counts")}
@@ -66,9 +66,9 @@ def stages(dataset: Dataset, settings: Settings, allow_shrink: bool = False) -> 
         *_votes(dataset, settings, allow_shrink),
         *_clusters(settings),
         *_estimates(settings),
-        *_workers(settings),
+        *_workers(dataset, settings),
         *_prediction(settings),
-        *_highlights(dataset.name, settings),
+        *_highlights(dataset, settings),
     ]
     return [*computing, *_results(dataset.name, computing, settings)]
 
@@ -78,7 +78,7 @@ def _votes(dataset: Dataset, settings: Settings, allow_shrink: bool) -> Iterator
     reading = {
         "sources": dataset.digests,
         "context": context | {"allow_shrink": allow_shrink},
-        "previous": ["known_files"],
+        "previous": ["known_files", "items", "roster", "votes"],
     }
     yield _stage("ingest", "ingest:ingest", {}, settings["ingest"], **reading)
     yield _stage("counts", "counts:count", _ingested("votes", "items", "labels"))
@@ -130,7 +130,7 @@ def _estimate(stage: str, function: str, name: str, inputs: dict, settings: Sett
     )
 
 
-def _workers(settings: Settings) -> Iterator[Stage]:
+def _workers(dataset: Dataset, settings: Settings) -> Iterator[Stage]:
     corpus, chosen = _ingested("votes", "items", "labels", "controls"), settings["workers"]
     for model in chosen["models"]:
         inputs = corpus | (_ingested("texts") if model in WORKER_MODELS_WITH_WORDS else {})
@@ -147,7 +147,8 @@ def _workers(settings: Settings) -> Iterator[Stage]:
     yield _stage(
         "annotators", "workers:name_annotators", _ingested("roster") | {"profiles": Input("communities", "profiles")}
     )
-    yield _stage("groups", "workers:groups", _ingested("votes", "items", "labels", "groups"))
+    secret = {"key": dataset.key.secret}
+    yield _stage("groups", "attributes:groups", _ingested("votes", "items", "labels", "groups"), context=secret)
 
 
 def _prediction(settings: Settings) -> Iterator[Stage]:
@@ -198,7 +199,7 @@ def _predictor(stage: str, function: str, name: str, inputs: dict, settings: Set
     return _stage(stage, f"predictors:{function}", inputs, chosen, [PREDICTORS[name]], weights)
 
 
-def _highlights(dataset: str, settings: Settings) -> Iterator[Stage]:
+def _highlights(dataset: Dataset, settings: Settings) -> Iterator[Stage]:
     estimated = {"distributions": FILES["distributions.parquet"]} | _ingested("texts")
     yield _stage("contested", "highlights:contested", estimated)
     scores = {name: Input(name, name, optional=True) for name in ("verdict", "prediction")}
@@ -207,8 +208,9 @@ def _highlights(dataset: str, settings: Settings) -> Iterator[Stage]:
         "changes:changes",
         COUNTS | estimated | scores | _ingested("roster"),
         {"predictor": settings["predictors"]["publish"]},
-        context={"published_history": OUTPUTS / dataset / "tables/history.parquet"},
-        previous=("history", "now", "before", "roster_now", "roster_before"),
+        sources={KEY_PART: dataset.digests[KEY_PART]},
+        context={"published_history": OUTPUTS / dataset.name / "tables/history.parquet", "key": dataset.key},
+        previous=("history", "now", "before", "roster_now", "roster_before", "key"),
     )
     # The paper's best model, if it is among those that run.
     for model in sorted(settings["clustering"]["models"], key=lambda name: name != "finite")[:1]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from pipeline.errors import PldlError
 from pipeline.runtime import log
 from pipeline.store.snapshot import Seen
 from tasks.settings import FILE, read_settings
@@ -33,6 +34,6 @@ def _state(datasets: Sequence[str]) -> Listing:
     files: Listing = {}
     for name in present_datasets():
         if not datasets or name in datasets:
-            with suppress(OSError):  # a file was renamed under us; the next look settles it
+            with suppress(OSError, PldlError):  # renamed or unmounted under us; the next look settles it
                 files |= list_files(name)
     return files | ({FILE: Seen.now(FILE)} if FILE.exists() else {})

@@ -54,7 +54,10 @@ def fetch(name: str, local: Path | None) -> None:
 )
 @click.option("--scheduler", metavar="URL", help="A luigid through which to share the run with other workers.")
 @click.option("--allow-shrink", is_flag=True, help="Confirm that files which have lost rows are meant to.")
-def run(datasets: tuple[str, ...], watch: bool, workers: int, scheduler: str | None, allow_shrink: bool) -> None:
+@click.option("--new-key", is_flag=True, help="Confirm that the pseudonym key is lost or changed, and go on.")
+def run(
+    datasets: tuple[str, ...], watch: bool, workers: int, scheduler: str | None, allow_shrink: bool, new_key: bool
+) -> None:
     """Bring results up to date, computing only what is stale.
 
     Results go to outputs/DATASET/, and outputs/index.html links every report. A dataset that fails keeps its
@@ -64,10 +67,11 @@ def run(datasets: tuple[str, ...], watch: bool, workers: int, scheduler: str | N
         from tasks.watch import watch as keep_running
 
         arguments = ["--workers", str(workers), *(["--scheduler", scheduler] if scheduler else [])]
-        keep_running([Path(name).name for name in datasets], arguments, ["--allow-shrink"] * allow_shrink)
+        confirmations = ["--allow-shrink"] * allow_shrink + ["--new-key"] * new_key
+        keep_running([Path(name).name for name in datasets], arguments, confirmations)
     from tasks.run import running
 
-    with running(datasets, shared=bool(scheduler), allow_shrink=allow_shrink) as current:
+    with running(datasets, shared=bool(scheduler), allow_shrink=allow_shrink, new_key=new_key) as current:
         from tasks.luigi_tasks import build
 
         succeeded = build(current, workers=workers, scheduler=scheduler)
@@ -93,8 +97,8 @@ def status(datasets: tuple[str, ...]) -> None:
             record = store.record(stage)
             fresh = f"left out: {record.left_out}" if record and record.left_out else "fresh"
             click.echo(f"  {stage:34}" + (f"stale: {reason.describe(file_names)}" if reason else fresh))
-    for problem in snapshot.unreadable.values():
-        raise PldlError(problem)
+    for name, problem in snapshot.unreadable.items():
+        raise PldlError(f"{name}: {problem}")
 
 
 @click.command()
@@ -103,23 +107,26 @@ def status(datasets: tuple[str, ...]) -> None:
 def whois(dataset: str, pseudonyms: tuple[str, ...]) -> None:
     """Map pseudonyms back to annotator ids, to pay or block a worker.
 
+    A file's pseudonym, as the report lists it, gives the file's name.
     This needs the raw files and the workspace's key. It prints CSV, and stores nothing.
     """
     import pandas as pd
 
     from pipeline.ingest.read import read_corpus
     from pipeline.output import csv_text
-    from pipeline.pseudonyms import KEY_FILE, pseudonym, read_key
-    from tasks.sources import DATA, dataset_names
+    from pipeline.pseudonyms import KEY_FILE, Key, pseudonym, read_key
+    from pipeline.store.snapshot import file_token
+    from tasks.sources import DATA, dataset_names, list_files
 
-    (name,), key = dataset_names([dataset]), read_key(Path())
+    (name,), key = dataset_names([dataset]), read_key()
     if key is None:
         raise PldlError(f"no {KEY_FILE} here; without the key that made them, pseudonyms cannot be mapped back")
-    ids = read_corpus(DATA / name, key, exclude_annotators=[]).annotators["annotator_id"]
+    files = {file_token(key, str(path.relative_to(DATA / name))): str(path) for path in list_files(name)}
+    ids = read_corpus(DATA / name, Key(key, is_known=True), exclude_annotators=[]).annotators["annotator_id"]
     known = {pseudonym(key, each): each for each in ids}
-    for stranger in set(pseudonyms) - known.keys():
+    for stranger in set(pseudonyms) - known.keys() - files.keys():
         raise PldlError(f"nobody in {name} has the pseudonym {stranger!r}")
-    rows = [(each, known[each]) for each in pseudonyms or sorted(known)]
+    rows = [(each, files.get(each) or known[each]) for each in pseudonyms or sorted(known)]
     click.echo(csv_text(pd.DataFrame(rows, columns=["pseudonym", "annotator_id"])), nl=False)
 
 
@@ -157,15 +164,18 @@ def plan(dataset: str, budget: int, output: Path | None) -> None:
 
 
 @click.command()
-def gc() -> None:
+@click.argument("deleted", metavar="[DATASET]...", nargs=-1)
+def gc(deleted: tuple[str, ...]) -> None:
     """Remove intermediates that no current result needs.
 
     That is: debris of interrupted runs, stages that the settings no longer have, and everything computed from a
     dataset whose folder has been deleted. To withdraw a file or an item, remove it, `pldl run`, and then this.
+
+    Where data/ could be storage that is not mounted, nothing is removed until you name the deleted datasets.
     """
     from tasks.collect_garbage import collect_garbage
 
-    click.echo(f"Freed {collect_garbage() / 1e6:,.1f} MB.")
+    click.echo(f"Freed {collect_garbage(deleted) / 1e6:,.1f} MB.")
 
 
 COMMANDS = [init, fetch, run, status, gc, plan, whois]

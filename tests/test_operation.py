@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import pandas as pd
 import pytest
-from support import BIN, HISTORY, Workspace, assert_same_results, command, everything_in
+from support import BIN, HISTORY, REPOSITORY, Workspace, assert_same_results, command, everything_in
 
 from pipeline.store.atomic import replacing
 from pipeline.store.lock import locked
@@ -112,9 +112,11 @@ def test_a_file_that_lost_rows_needs_confirming_and_gc_leaves_no_trace(space, cr
     assert space.run() == set()
 
 
-@pytest.mark.parametrize("name", ["week1.csv", "week2.csv"], ids=["known", "new"])
+@pytest.mark.parametrize("name", ["week1.csv", "week2.csv", "renamed.csv"], ids=["known", "new", "renamed"])
 def test_a_growing_file_waits_for_the_next_run(space, name):
     path, stop = space.root / "data/demo" / name, threading.Event()
+    if name == "renamed.csv":
+        path.with_name("week1.csv").rename(path)
     if not path.exists():
         path.write_text("item_id,annotator_id,label,text\n")
 
@@ -129,8 +131,9 @@ def test_a_growing_file_waits_for_the_next_run(space, name):
     finally:
         stop.set()
         writer.join()
-    space.run()
-    assert "late" in set(space.result("items")["item_id"])
+    if name != "renamed.csv":
+        space.run()
+        assert "late" in set(space.result("items")["item_id"])
 
 
 def test_watching(space):
@@ -232,6 +235,16 @@ def test_two_workers_give_the_same_result(tmp_path, crowd):
     shutil.rmtree(space.root / "outputs")
     command("--module", "tasks", "EvaluateAll", "--workers", 2, cwd=space.root, program="luigi")
     assert_same_results(alone, space.results(), HISTORY)
+
+
+@pytest.mark.parametrize("program", ["pldl run", "luigi --module tasks EvaluateAll"])
+def test_workers_that_are_spawned_as_on_macos(space, tmp_path, program):
+    (tmp_path / "sitecustomize.py").write_text("import multiprocessing\nmultiprocessing.set_start_method('spawn')\n")
+    (report := space.root / "outputs/demo/report.html").unlink()
+    name, *arguments = program.split()
+    env = {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(REPOSITORY)])}
+    done = command(*arguments, "--workers", 2, cwd=space.root, env=env, program=name)
+    assert report.exists() and "publish took" in done.stderr and "== demo ==" in done.stdout
 
 
 @pytest.mark.parametrize("kill_one", [False, True])

@@ -16,6 +16,16 @@ REPLACED = {
     "from 192.0.2.17. And 2001:db8::8a2e:370:7334": "from IP. And IP",
     "+44 20 7946 0958 or (202) 555-0143 or 202.555.0143": "PHONE or PHONE or PHONE",
     "020 7946 0958, 2025550143, call 555-0143": "PHONE, PHONE, call PHONE",
+    "14155552676, 415-555-2672x12 or 415–555–2672 ext. 3.": "PHONE, PHONE or PHONE.",
+    "415-555-2671,415-555-2672,4155552673,4155552674,020 7946 0958": "PHONE,PHONE,PHONE,PHONE,PHONE",
+    "+1 415 555 2671/415 555 2672, so...+44–20–7946–0958": "PHONE/PHONE, so...PHONE",
+    "电话13800138002，138 0013 8002或１３８００１３８００２请回": "电话PHONE，PHONE或PHONE请回",
+    "谢谢@jane，谢谢@jane.doe你好": "谢谢@SOMEONE，谢谢@SOMEONE你好",
+    "@tanaka今日は最悪だった": "@SOMEONE今日は最悪だった",
+    "回复@张三同学爱学习:好的 @田中さんは最悪だった": "回复@SOMEONE:好的 @SOMEONEは最悪だった",
+    "@jane님 ❤️@राहुल": "@SOMEONE님 ❤️@SOMEONE",
+    "请发邮件到jane@example.com谢谢，张三@example.com": "请发邮件到EMAIL谢谢，EMAIL",
+    "見てhttps://t.co/abc今日は最悪 example.com/wiki/東京。": "見てhttp://URL今日は最悪 http://URL。",
 }
 ORDINARY = (
     "meet @ 5pm or @10am",
@@ -23,6 +33,9 @@ ORDINARY = (
     "on 2026-03-01 10:30:15, 01.02.2026, 01-02-2026 10:30 or 03/01/2026",
     "the years 1999-2004, pages 100-1000, version 3.11.7, pi 3.14159265358",
     "f@ck, awww. and/or std::vector, won +3 -2",
+    "1999–2004, pages 100–1000, 2026–03–01, call 2026-03-01, 1920x1080",
+    "3,1415926535 or 0.0012345678901, 1,234,567,890, $14155552676, 10000000000, at 1700000000",
+    "ISBN 978-0-306-40615-7, order #4155552672, 今日は2026年3月1日、1500円",
 )
 
 

@@ -98,14 +98,20 @@ def test_damaged_intermediate(space, damage):
 
 def test_deleted_result_is_published_again_beside_the_users_own_files(space):
     (space.root / "outputs/demo/distributions.parquet").unlink()
-    (space.root / "outputs/demo/mine.txt").write_text("kept")
+    mine = [space.root / "outputs/demo" / folder / "mine.txt" for folder in ("", "model", "tables")]
+    for path in mine:
+        path.write_text("kept")
     assert space.run() == {"publish"}
     assert len(space.result("distributions")) == 140
-    assert (space.root / "outputs/demo/mine.txt").read_text() == "kept"
+    assert "up to date" in space.pldl("status").stdout
+    shutil.rmtree(space.root / "data/demo")
+    space.pldl("gc")
+    assert {path for path in (space.root / "outputs/demo").rglob("*") if path.is_file()} == set(mine)
 
 
 def test_another_key_changes_only_the_pseudonyms(space):
     before = space.result("distributions")
     shutil.rmtree(space.root / ".pldl")
-    assert space.run() == {"ingest", "annotators", "changes", "publish"}
+    assert "--new-key" in space.pldl("run", check=False).stderr
+    assert space.run("--new-key") == {"ingest", "annotators", "changes", "publish"}
     pd.testing.assert_frame_equal(before, space.result("distributions"))

@@ -1,6 +1,7 @@
 """The table of items: one text, given split and gold label each, from the vote rows and `items.csv`."""
 
 import difflib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.errors import PldlError, listing
-from pipeline.ingest.anonymize import LINK, anonymize
+from pipeline.ingest.anonymize import LINK, MASKS, anonymize
 from pipeline.ingest.column import Column, text_array
 from pipeline.ingest.formats.plain import ITEM_NAMES, item_columns
 from pipeline.ingest.identity import checked_ids, content_ids
@@ -28,6 +29,7 @@ class Listed:
 
     cells: Cells = field(default_factory=lambda: {"item": Column.of([])})
     place: Callable[[int], str] = str
+    has_ids: bool = True
 
 
 def read_listed(table: Table, options: Options) -> Listed:
@@ -54,7 +56,7 @@ def read_listed(table: Table, options: Options) -> Listed:
         check_text_length(cells["text"], place)
     if "split" in cells:
         cells["split"] = checked_splits(cells["split"], place)
-    return Listed(cells, place)
+    return Listed(cells, place, "item" in roles)
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def item_texts(item: np.ndarray, texts: Column, items: int, place: Callable[[int
     def choose(values: list[str], rows: np.ndarray) -> str:
         best = max(values, key=lambda text: (len(text), text))
         for value, row in zip(values, rows):
-            if not (may_vary or _similar(best, value) or _similar(*anonymize(text_array([best, value])).to_pylist())):
+            if not (may_vary or _is_same_text(best, value)):
                 raise PldlError(
                     f"{place(row)}: this item has another text at {place(rows[values.index(best)])}. "
                     "If ids start again in each batch, set --item to a column that does not, such as the text. "
@@ -108,9 +110,31 @@ def item_texts(item: np.ndarray, texts: Column, items: int, place: Callable[[int
                 )
         return best
 
-    chosen = anonymize(Variants.of(item, texts).resolved(items, choose))
-    is_link = pc.equal(chosen, LINK)  # the address of an image or a recording is no text
-    return pc.if_else(is_link, "", chosen) if pc.any(is_link).as_py() else chosen
+    return published_texts(Variants.of(item, texts).resolved(items, choose))
+
+
+def published_texts(texts: pa.Array) -> pa.Array:
+    masked = anonymize(texts)
+    is_link = pc.equal(masked, LINK)  # the address of an image or a recording is no text
+    return pc.if_else(is_link, "", masked) if pc.any(is_link).as_py() else masked
+
+
+def _is_same_text(longer: str, shorter: str) -> bool:
+    return (
+        _similar(longer, shorter)
+        or _is_masked_copy(shorter, longer)
+        or _is_masked_copy(longer, shorter)
+        or _similar(*anonymize(text_array([longer, shorter])).to_pylist())
+    )
+
+
+def _is_masked_copy(masked: str, text: str) -> bool:
+    """A plan's text may have been masked by earlier rules, which took more of it."""
+    position = 0
+    for piece in (pieces := re.split(MASKS, masked)):
+        if (position := text.find(piece.strip(" '"), position)) < 0:
+            return False
+    return len(pieces) > 1
 
 
 def _similar(longer: str, shorter: str) -> bool:

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
 from pipeline.corpus import Corpus
-from pipeline.errors import PldlError
+from pipeline.errors import PldlError, listing
 from pipeline.ingest.folder import ANNOTATORS, ITEMS, SETTINGS, data_files, is_named
+from pipeline.ingest.identity import cleaned
+from pipeline.ingest.item_ids import concealed, recalled, strangers
 from pipeline.ingest.items import Listed, read_listed
 from pipeline.ingest.merge import merge
 from pipeline.ingest.options import Options, read_settings
@@ -20,27 +22,33 @@ from pipeline.ingest.rows import FileRows, read_rows
 from pipeline.ingest.source import as_table, open_source, reading
 from pipeline.ingest.stream import scan
 from pipeline.ingest.table import Table, from_frame
-from pipeline.pseudonyms import pseudonym
+from pipeline.pseudonyms import KEY_FILE, Key, pseudonym
 from pipeline.runtime import progress
 
 Votes: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path]
 
 
-def read_corpus(votes: Votes, key: bytes | None = None, **given: Any) -> Corpus:
+class Reading(NamedTuple):
+    corpus: Corpus
+    files: list[FileRows]  # the raw rows that count
+
+
+def read_corpus(votes: Votes, key: Key | None = None, **given: Any) -> Corpus:
     """Read a DataFrame, files, or a data folder with its side files. `given` overrides `dataset.toml`."""
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(votes, pd.DataFrame):
         options = Options.checked(given)
         rows = read_rows(recognise(from_frame("the DataFrame", votes), options), options)
-        return _corpus([rows], [], options, Listed(), None, key)
+        return _corpus([rows], [], options, Listed(), None, key or Key())
     paths = [Path(path) for path in ([votes] if isinstance(votes, str | Path) else votes)]
+    key = key or Key(near=paths[0] if paths else Path())
     if len(paths) == 1 and paths[0].is_dir():
-        return read_folder(paths[0], data_files(paths[0]), key, **given)
+        return read_folder(paths[0], data_files(paths[0]), key, **given).corpus
     files = [file for path in paths for file in (data_files(path) if path.is_dir() else [path])]
-    return read_folder(None, files, key, **given)
+    return read_folder(None, files, key, **given).corpus
 
 
-def read_folder(folder: Path | None, files: Sequence[Path], key: bytes | None = None, **given: Any) -> Corpus:
+def read_folder(folder: Path | None, files: Sequence[Path], key: Key, **given: Any) -> Reading:
     side: dict[str, Path] = {}
     for name in (SETTINGS, ITEMS, ANNOTATORS):
         found = [path for path in files if is_named(path, name) and (path.parent == folder or not folder)]
@@ -83,7 +91,7 @@ def read_folder(folder: Path | None, files: Sequence[Path], key: bytes | None = 
         for name, size in sizes.items()
         if name in side
     ]
-    return replace(corpus, files=corpus.files + side_files)
+    return Reading(replace(corpus, files=corpus.files + side_files), rows)
 
 
 def _side_table(path: Path, options: Options) -> Table:
@@ -96,20 +104,54 @@ def _corpus(
     options: Options,
     listed: Listed,
     roster: Table | None,
-    key: bytes | None,
+    key: Key,
 ) -> Corpus:
-    excluded = set(options.exclude_annotators)
-    if key is None and any(re.fullmatch("a[0-9a-f]{15}", name) for name in excluded):
-        raise PldlError("exclude_annotators lists pseudonyms, which only the workspace that has their key can resolve")
-
-    def is_excluded(annotator: str) -> bool:
-        return annotator in excluded or (key is not None and pseudonym(key, annotator) in excluded)
-
-    corpus = merge(rows, options, listed, roster, is_excluded)
-    if excluded and "excluded annotator" not in corpus.skipped:
-        corpus.notes.append("exclude_annotators matches nobody")
+    cells = [*(file.cells for file in rows), listed.cells]
+    for each, ids in zip(cells, recalled([each["item"] for each in cells], key)):
+        each["item"] = ids
+    excluded, notes = _excluded(rows, options, key)
+    corpus = merge(rows, options, listed, roster, excluded.__contains__)
+    is_made = [*(_has_content_as_id(file, key) for file in rows), not listed.has_ids]
+    corpus = concealed(corpus, [each["item"] for each, made in zip(cells, is_made) if made], key)
+    corpus.notes.extend(notes + _about_strangers(strangers([each["item"] for each in cells], corpus), key))
     skipped = corpus.skipped | ({"identical file": sum(file.rows_read for file in copies)} if copies else {})
     return replace(corpus, files=[_description(file) for file in (*rows, *copies)], skipped=skipped)
+
+
+def _has_content_as_id(file: FileRows, key: Key) -> bool:
+    """A workspace also keeps raw text out of its ids where the user has made the text the item."""
+    return "item" not in file.chosen or (key.given is not None and file.chosen["item"] == file.chosen.get("text"))
+
+
+def _excluded(rows: list[FileRows], options: Options, key: Key) -> tuple[set[str], list[str]]:
+    """The ids that `exclude_annotators` stands for, and a note on any entries that match nobody."""
+    if not (entries := set(options.exclude_annotators)):
+        return set(), []
+    columns = [file.cells["annotator"].values for file in rows if "annotator" in file.cells]
+    columns += [cleaned(file.people) for file in rows]
+    people = {name: name for column in columns for name in column.to_pylist()}
+    if pseudonyms := {entry for entry in entries - people.keys() if re.fullmatch("a[0-9a-f]{15}", entry)}:
+        people |= {pseudonym(key.secret, name): name for name in people}
+        if not key.is_known and pseudonyms.isdisjoint(people):
+            raise PldlError(
+                f"exclude_annotators lists pseudonyms that are nobody's under this key: {listing(sorted(pseudonyms))}. "
+                f"Work where {KEY_FILE} is the key that made them, or list the annotators' own ids instead"
+            )
+    unmatched = len(entries - people.keys())
+    notes = [f"exclude_annotators matches nobody in {unmatched} of its {len(entries)} entries"] if unmatched else []
+    return {people[entry] for entry in entries & people.keys()}, notes
+
+
+def _about_strangers(ids: list[str], key: Key) -> list[str]:
+    if not ids:
+        return []
+    problem = f"{len(ids):,} item ids such as {ids[0]} come from a plan, and do not reach the items with their texts"
+    if key.is_known or key.is_accepted:
+        return [f"{problem}; they count as items of their own"]
+    raise PldlError(
+        f"{problem}. Work where {KEY_FILE} is the key that made the plan; "
+        "if that is lost, `pldl run --new-key` counts them as items of their own"
+    )
 
 
 def _description(file: FileRows) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.errors import PldlError, listing
@@ -37,6 +38,7 @@ class FileRows:
     rows_read: int
     skipped: Counter[str]
     notes: list[str]
+    people: pa.Array  # every annotator that the file names, also in rows that are left out
 
     @property
     def name(self) -> str:
@@ -66,7 +68,8 @@ def read_rows(layout: Layout, options: Options) -> FileRows:
     roles |= {"column:" + column: column for column in (*content, *filters, *layout.skips)}
     loaded, numbers = table.load(set(roles.values()))
     cells = {role: loaded[column] for role, column in roles.items()}
-    rows = FileRows(layout, chosen, cells, np.ones(len(numbers), np.int32), numbers, len(numbers), Counter(), [])
+    counts, people = np.ones(len(numbers), np.int32), cells.get("annotator", Column.of([])).values
+    rows = FileRows(layout, chosen, cells, counts, numbers, len(numbers), Counter(), [], people)
 
     rows.skip("blank row", np.logical_and.reduce([cells[role].blank() for role in cells.keys() - {"flag"}]))
     rows.rows_read = len(rows.numbers)

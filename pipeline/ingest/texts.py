@@ -14,9 +14,12 @@ from pipeline.ingest.delimited import Delimited
 from pipeline.ingest.document import Document
 from pipeline.ingest.formats.plain import ITEM_NAMES, TEXT_NAMES
 from pipeline.ingest.identity import checked_ids, content_ids
+from pipeline.ingest.item_ids import keyed_id
+from pipeline.ingest.items import published_texts
 from pipeline.ingest.source import PARQUET, Source, open_container, reading
 from pipeline.ingest.stream import open_bytes, scan
 from pipeline.ingest.table import Loaded, Table, folded, from_frame, from_records
+from pipeline.pseudonyms import Key
 
 BATCH_ROWS = 10_000
 Batch = tuple[list[str], list[str]]  # item ids, and raw texts
@@ -25,8 +28,9 @@ Batch = tuple[list[str], list[str]]  # item ids, and raw texts
 def text_batches(
     source: pd.DataFrame | str | Path, item: str | None = None, text: str | None = None, encoding: str | None = None
 ) -> Iterator[Batch]:
-    """Without an id column, an item's id is the hash of its text, as on reading votes."""
+    """Without an id column, an item's id is made from its text, as on reading votes."""
     name = "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+    key = Key() if isinstance(source, pd.DataFrame) else Key(near=Path(source))
     with reading(name):
         for table, (cells, numbers), columns in _loaded(source, name, item, text, encoding):
             for start in range(0, len(numbers), BATCH_ROWS):
@@ -35,10 +39,12 @@ def text_batches(
                 if len(rows):
                     texts = cells[columns[0]][rows]
                     place = table.places(numbers[rows])
-                    ids = (
-                        checked_ids(cells[columns[1]][rows], place, columns[1]) if columns[1:] else content_ids([texts])
-                    )
-                    yield ids.tolist(), texts.tolist()
+                    if columns[1:]:
+                        ids = checked_ids(cells[columns[1]][rows], place, columns[1]).tolist()
+                    else:
+                        shown = published_texts(texts.values.take(texts.codes)).to_pylist()
+                        ids = [keyed_id(each, text, key) for each, text in zip(content_ids([texts]).tolist(), shown)]
+                    yield ids, texts.tolist()
 
 
 def _columns(table: Table, item: str | None, text: str | None) -> list[str]:

@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from pipeline.counts import shares
 from pipeline.evaluation.metrics import total_variation
+from pipeline.pseudonyms import Key
+from pipeline.stages.remembered import in_todays_terms, key_table
 from pipeline.store.digests import table_digest
 from pipeline.tables import Tables, labels_of, matrix
 
@@ -26,9 +28,11 @@ def changes(
     prediction: pd.DataFrame | None,
     predictor: str,
     published_history: Path,
+    key: Key,
     previous: Tables,
 ) -> Tables:
     data = table_digest(pa.Table.from_pandas(counts, preserve_index=False))[:16]
+    previous = in_todays_terms(previous, counts, data, key)
     now = counts.join(distributions.filter(regex="^p_"))
     history = previous.get("history", _published(published_history))
     is_new_data = history.empty or history["data"].iloc[-1] != data
@@ -37,6 +41,7 @@ def changes(
     row = {"format": HISTORY_FORMAT, "time": time, "data": data, "annotators": len(roster)}
     row |= _totals(counts) | _scores(verdict, prediction, predictor)
     tables = {"history": pd.concat([earlier, pd.DataFrame([row])]), "now": now, "roster_now": roster}
+    tables["key"] = key_table(key)
 
     when = "now" if is_new_data else "before"
     if earlier.empty or not {when, f"roster_{when}"} <= previous.keys():

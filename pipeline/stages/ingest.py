@@ -1,15 +1,17 @@
 """Read and anonymize in one stage, so that raw text and ids are never stored."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from pipeline.corpus import Corpus
 from pipeline.errors import PldlError
-from pipeline.ingest.read import read_folder
-from pipeline.pseudonyms import pseudonym
+from pipeline.ingest.file_names import is_harmless
+from pipeline.ingest.folder import ANNOTATORS, ITEMS
+from pipeline.ingest.read import Reading, read_folder
+from pipeline.pseudonyms import Key, pseudonym
+from pipeline.stages.shrinking import refuse_shrinking
+from pipeline.store.sealed import sealed
 from pipeline.store.snapshot import Seen, file_token
 from pipeline.tables import Tables
 
@@ -18,22 +20,22 @@ def ingest(
     folder: Path,
     files: Mapping[Path, Seen],
     digests: Mapping[str, str],
-    key: bytes,
+    key: Key,
     smallest_group: int,
     allow_shrink: bool,
     previous: Tables,
 ) -> Tables:
     try:
-        corpus = read_folder(folder, list(files), key)
+        reading = read_folder(folder, list(files), key)
     finally:
         for path in (path for path, seen in files.items() if not seen.still_describes(path)):
             raise PldlError(f"{path}: changed while it was being read; run again")
-    described = _files(corpus, folder, key)
-    known = described[["token", "rows"]].assign(digest=[digests[f"file {token}"] for token in described["token"]])
-    if "known_files" in previous and not allow_shrink:
-        _refuse_shrinking(described.merge(known).merge(previous["known_files"], on="token", suffixes=("", "_before")))
-    corpus.check_and_warn()
+    corpus, described = reading.corpus, _files(reading, folder, digests, key.secret)
     ids = corpus.annotators["annotator_id"]
+    roster = pd.DataFrame({"annotator_id": pd.array([pseudonym(key.secret, name) for name in ids], dtype="str")})
+    if "known_files" in previous and key.is_known and not allow_shrink:
+        refuse_shrinking(folder, described, reading, roster, previous, key)
+    corpus.check_and_warn()
     groups = corpus.annotators.drop(columns="annotator_id")
     for name, values in groups.items():
         # A value that few annotators share, such as an e-mail address, would say who they are.
@@ -44,36 +46,30 @@ def ingest(
         "texts": corpus.texts,
         "votes": corpus.votes,
         "controls": corpus.controls,
-        "roster": pd.DataFrame({"annotator_id": pd.array([pseudonym(key, name) for name in ids], dtype="str")}),
-        "groups": groups.loc[:, (groups != "").any()],
+        "roster": roster,
+        "groups": sealed(groups.loc[:, (groups != "").any()], key.secret),
         "skipped": pd.DataFrame(list(corpus.skipped.items()), columns=["reason", "rows"]).astype({"reason": "str"}),
         "files": described[["file", "format", "rows"]],
-        "known_files": known,
+        "known_files": described[["token", "rows", "digest", "folders"]],
     }
 
 
-def _refuse_shrinking(files: pd.DataFrame) -> None:
-    for file in files.query("rows < rows_before and digest != digest_before").itertuples():
-        raise PldlError(
-            f"{file.path}: has {file.rows:,} rows, and had {file.rows_before:,}. It may be a broken copy; "
-            "if the rows were meant to go, confirm with `pldl run --allow-shrink`"
-        )
-
-
-def _files(corpus: Corpus, folder: Path, key: bytes) -> pd.DataFrame:
-    """One row per file. A file that is named after an annotator is listed under a pseudonym."""
-    ids, rows = {name.casefold() for name in corpus.annotators["annotator_id"] if len(name) > 2}, []
-    for file in corpus.files:
-        name = str(Path(file["file"]).relative_to(folder))
-        token = file_token(key, name)
-        edges = sorted({0, len(name), *(edge for gap in re.finditer(r"[\W_]", name) for edge in gap.span())})
-        pieces = {name[start:end].casefold() for start in edges for end in edges if start < end}
-        is_personal = file["columns"].get("annotator") == "(file name)" or pieces & ids
+def _files(reading: Reading, folder: Path, digests: Mapping[str, str], key: bytes) -> pd.DataFrame:
+    """One row per file. Unless its name is plainly harmless, it is listed under a pseudonym."""
+    people = {name.strip().casefold() for file in reading.files for name in file.people.to_pylist()}
+    rows = []
+    for file in reading.corpus.files:
+        path = Path(file["file"]).relative_to(folder)
+        token = file_token(key, str(path))
+        is_shown = file["columns"].get("annotator") != "(file name)" and is_harmless(str(path), folder.name, people)
         rows.append(
             {
-                "file": token if is_personal else name,
+                "file": str(path) if is_shown else token,
                 "path": file["file"],
-                "token": token,
+                # A side file is the same one in any format.
+                "token": file_token(key, file["format"]) if file["format"] in (ITEMS, ANNOTATORS) else token,
+                "folders": [file_token(key, str(parent)) for parent in path.parents],
+                "digest": digests[f"file {token}"],
                 "format": file["format"],
                 "rows": file["rows"],
             }
