@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.errors import PldlError, unknown
 from pipeline.ingest.folder import data_files
-from pipeline.pseudonyms import Key
+from pipeline.pseudonyms import Key, pseudonym
 from pipeline.store.digests import file_digest, json_digest
 from pipeline.store.record import Record
 from pipeline.store.snapshot import Seen, file_token
@@ -35,7 +35,9 @@ class Dataset:
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        return {KEY_PART: key_digest(self.key.secret)} | {self.part(path): file_digest(path) for path in self.files}
+        """Keyed, since a small file's plain digest would confirm a guess at its content."""
+        files = {self.part(path): pseudonym(self.key.secret, file_digest(path), prefix="") for path in self.files}
+        return {KEY_PART: key_digest(self.key.secret)} | files
 
 
 def key_digest(secret: bytes) -> str:

@@ -7,7 +7,7 @@ import encodings.aliases
 import hashlib
 import json
 import shutil
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -25,7 +25,7 @@ from pipeline.store.digests import file_digest
 from pipeline.store.published import publish, published_files
 from pipeline.store.record import Output, Record
 from tasks.collect_garbage import collect_garbage
-from tasks.run import running
+from tasks.run import Snapshot, running
 from tasks.sources import DATA, OUTPUTS, STORE
 
 VOTES = pd.DataFrame(
@@ -39,10 +39,18 @@ BY_TEXT = pd.DataFrame(
 )
 
 
-@pytest.fixture
-def space(tmp_path, monkeypatch):
-    space = Workspace.create(tmp_path / "space")
+@pytest.fixture(scope="module")
+def unstarted(tmp_path_factory):
+    space = Workspace.create(tmp_path_factory.mktemp("unstarted"))
     space.add("demo/week1.csv", VOTES)
+    with chdir(space.root):
+        Snapshot(["demo"]).code.remember()  # spares every test the parsing of the source
+    return space
+
+
+@pytest.fixture
+def space(unstarted, tmp_path, monkeypatch):
+    space = Workspace(shutil.copytree(unstarted.root, tmp_path / "space"))
     monkeypatch.chdir(space.root)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home"))
     return space
@@ -249,6 +257,7 @@ def test_an_id_cannot_be_guessed_from_what_was_masked(space, settings):
     first = computed()("texts")
     stored = everything_in(OUTPUTS)
     assert len(first) == len(TEXTS) and not any(text in stored or plain_hash(text) in stored for text in TEXTS[:4])
+    assert file_digest(DATA / "demo/week1.csv") not in stored
     KEY_FILE.unlink()
     second = computed(new_key=True)("texts")
     assert first["text"].equals(second["text"])

@@ -60,7 +60,8 @@ def concealed(corpus: Corpus, made: Sequence[Column], key: Key) -> Corpus:
     """The corpus with keyed ids, where they are needed, for the items whose ids were `made` from their content."""
     ids, texts = (pa.array(corpus.texts[name]) for name in ("item_id", "text"))
     # A plan that version 0.1 sent out has plain hashes, and may have outlived the export that it came from.
-    is_made = pc.and_(_matches(ids, _HASHED), pc.match_substring_regex(texts, MASKS))
+    if pc.any(is_made := _matches(ids, _HASHED)).as_py():
+        is_made = pc.and_(is_made, pc.match_substring_regex(texts, MASKS))
     if made:
         is_made = pc.or_(is_made, pc.is_in(ids, Column.concat(made).values))
     if not len(rows := np.flatnonzero(is_made)):

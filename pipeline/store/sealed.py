@@ -12,11 +12,12 @@ def sealed(table: pd.DataFrame, key: bytes) -> pd.DataFrame:
     """The nonce is a keyed hash of the content, so an unchanged table keeps its digest and reruns nothing."""
     content = json.dumps(table.to_dict("list")).encode()
     nonce = hmac.digest(key, b"nonce\0" + content, "sha256")
-    return pd.DataFrame({"nonce": [nonce], "sealed": [_masked(content, key, nonce)]})
+    return pd.DataFrame({"nonce": [nonce.hex()], "sealed": [_masked(content, key, nonce).hex()]})
 
 
 def opened(table: pd.DataFrame, key: bytes) -> pd.DataFrame:
-    return pd.DataFrame(json.loads(_masked(table["sealed"].item(), key, table["nonce"].item())), dtype="str")
+    nonce, content = (bytes.fromhex(table[name].item()) for name in ("nonce", "sealed"))
+    return pd.DataFrame(json.loads(_masked(content, key, nonce)), dtype="str")
 
 
 def _masked(content: bytes, key: bytes, nonce: bytes) -> bytes:
