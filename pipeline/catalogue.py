@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
-from pipeline.errors import PldlError, unknown
+from pipeline.errors import PldlError, listing, unknown
 
 CLUSTERINGS = {
     "multinomial": "pipeline.pooling.multinomial:MultinomialMixture",
@@ -75,3 +75,23 @@ def find(entries: Mapping[str, str], name: str, kind: str = "method") -> Any:
     if name not in entries:
         raise PldlError(unknown(kind, name, entries))
     return resolve_name(entries[name])
+
+
+def build(
+    entries: Mapping[str, str], name: str, kind: str, offered: Mapping[str, Any], chosen: Mapping[str, Any]
+) -> Any:
+    """The model of that name, with the `offered` settings that it has, and all that the user has `chosen`.
+
+    A choice that it cannot honour is refused. None stands for no choice.
+    """
+    model = find(entries, name, kind).taking(**offered)
+    chosen = {setting: value for setting, value in chosen.items() if value is not None}
+    if others := [setting for setting in chosen if setting not in model.get_params()]:
+        raise not_taken(kind, name, others)
+    return model.set_params(**chosen)
+
+
+def not_taken(kind: str, name: str, settings: list[str]) -> PldlError:
+    return PldlError(
+        f"the {kind} {name} does not take {listing(settings)}; leave that out, or choose a {kind} that does"
+    )

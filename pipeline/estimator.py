@@ -12,7 +12,7 @@ class Estimator:
 
     @classmethod
     def taking(cls, **settings: Any) -> Self:
-        """An instance with those of the settings that this model has."""
+        """An instance with those of a run's shared settings that it has. A user's go through `catalogue.build`."""
         return cls(**{name: settings[name] for name in inspect.signature(cls).parameters if name in settings})
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

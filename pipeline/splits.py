@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from pipeline.copies import copy_key
 from pipeline.errors import NotApplicable
 
 PARTS = ("train", "dev", "test")
@@ -22,8 +23,10 @@ def unit_hash(keys: Iterable[str], purpose: str = "split") -> np.ndarray:
 
 
 def split_keys(texts: pd.DataFrame) -> list[str]:
-    """The text where there is one, so that copies of a text share a part; otherwise the id."""
-    return texts["text"].where(texts["text"] != "", texts["item_id"]).tolist()
+    """The text's key where there is one, so that near copies share a part; otherwise the id."""
+    return [
+        copy_key(text) if text else item_id for item_id, text in zip(texts["item_id"].tolist(), texts["text"].tolist())
+    ]
 
 
 def broad_split(keys: list[str], given: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ def inspect(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 @table_output
 @click.option("--method", type=click.Choice(list(ESTIMATES)), default="auto", show_default=True)
 @click.option("--engine", type=click.Choice(ENGINES), default="fast", show_default=True, help="For the clusterings.")
-@click.option("--restarts", type=click.IntRange(1), default=100, show_default=True, help="For the clusterings.")
+@click.option("--restarts", type=click.IntRange(1), help="For the clusterings.  [default: 100]")
 @click.option("--full", is_flag=True, help="For the clusterings: the whole search, even on large data.")
 @encoder_option
 @seed_option
@@ -107,7 +107,7 @@ def aggregate(files: tuple[Path, ...], output: Path, **options: Any) -> None:
 def train(files: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Train a predictor from text to the population's distribution, and save it."""
     from pipeline.api import train
-    from pipeline.predictors.model import check_model_destination
+    from pipeline.predictors.manifest import check_model_destination
 
     check_model_destination(output)
     model = train(files, **options)

@@ -125,13 +125,13 @@ def test_ridge_matches_scikit_learn_and_refitting(monkeypatch):
     targets = features[:, :1] + rng.normal(size=(80, 1)) / 5
     monkeypatch.setattr(ridge, "PENALTIES", np.array([2.0]))
     inputs = ridge.Inputs(csr_array(features), None)
-    exact = ridge.solve(inputs, targets, weights)
+    exact = ridge.solve(inputs, targets, weights, np.arange(80))
     without_first = KernelRidge(alpha=2).fit(features[1:], targets[1:], weights[1:]).predict(features[:1])
     np.testing.assert_allclose(exact.held_out[:1], without_first, atol=1e-4)
     expected = KernelRidge(alpha=2).fit(features, targets, weights).predict(features)
     monkeypatch.setattr(ridge, "MOST_EXACT_ROWS", 20)
     monkeypatch.setattr(ridge, "SAMPLE_ROWS", 20)
-    for solution in (exact, ridge.solve(inputs, targets, weights)):
+    for solution in (exact, ridge.solve(inputs, targets, weights, np.arange(80))):
         np.testing.assert_allclose(features @ solution.gram_weights, expected, atol=0.02)
 
 

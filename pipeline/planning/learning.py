@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pipeline.copies import copy_groups
 from pipeline.counts import shares
 from pipeline.errors import NotApplicable
 from pipeline.evaluation.bootstrap import interval, resampled_means
@@ -21,12 +22,12 @@ def learning_curves(
 ) -> pd.DataFrame:
     """Test KL when part of the training votes is kept, by keeping fewer items or fewer votes on each.
 
-    Whichever costs more to halve is taken to gain more from growing.
+    Whichever costs more to halve is taken to gain more from growing. The caller leaves out copies of tested texts.
     """
     rng = np.random.default_rng(seed)
     known, test = rng.permutation(np.flatnonzero(~tested))[:MOST_ITEMS], np.flatnonzero(tested)[:MOST_ITEMS]
-    if len(set(texts[known])) < FEWEST_ITEMS:
-        raise NotApplicable(f"learning curves need {FEWEST_ITEMS} training texts")
+    if len(set(copy_groups(texts[known]))) < FEWEST_ITEMS:
+        raise NotApplicable(f"learning curves need {FEWEST_ITEMS} training texts, counting near copies as one")
     runs = {("all", 1.0): (known, counts[known])}
     for share in BUDGET_SHARES:
         fewer = known[: round(share * len(known))]

@@ -8,6 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from pipeline.copies import copy_groups, shuffled
+from pipeline.errors import NotApplicable
 from pipeline.estimator import Estimator
 
 
@@ -18,15 +20,24 @@ class Extras(NamedTuple):
     embeddings: np.ndarray | None = None  # already computed, by the predictor's encoder
     votes: pd.DataFrame | None = None  # who cast which vote, with `item` as the row
 
-    def dev_rows(self, rows: int, seed: int, every: int = 5) -> np.ndarray:
-        return np.random.default_rng(seed).permutation(rows) % every == 1 if self.dev is None else self.dev
+    def dev_rows(self, texts: Sequence[str], seed: int, every: int = 5) -> np.ndarray:
+        """Marks the rows to stop early on: the given ones, or else one in `every`. None has a copy among the rest."""
+        groups = copy_groups(texts)
+        if self.dev is not None and (dev := ~np.isin(groups, groups[~self.dev])).any():
+            return dev
+        if not groups.any():
+            raise NotApplicable("all the texts are copies of one, so none can be held out; check the text column")
+        return shuffled(groups, seed) % every == 1
 
 
 NO_EXTRAS = Extras()
 
 
 class Predictor(Estimator, ABC):
-    """`held_out_`, where a predictor sets it, predicts each training row without that row's votes, or is NaN."""
+    """`held_out_`, where a predictor sets it, predicts each training row without its votes or its near copies'.
+
+    It is NaN for a row that was never held out.
+    """
 
     held_out_: np.ndarray | None = None
 

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from pipeline.catalogue import DEFAULT_ENCODER, NO_ENCODER
+from pipeline.copies import copy_groups
 from pipeline.counts import checked_counts, information, shares
 from pipeline.errors import NotApplicable
 from pipeline.predictors import ridge
@@ -23,6 +24,7 @@ from pipeline.predictors.hub import pinned, restore_encoder, save_encoder
 from pipeline.predictors.ngrams import NgramFeatures
 from pipeline.runtime import one_blas_thread, parallel_map
 from pipeline.scale import smooth_basis
+from pipeline.texts import checked_texts
 
 FEWEST_TEXTS = 8
 MOST_COMPONENTS = 32
@@ -50,10 +52,13 @@ class Blend(Predictor):
 
     @one_blas_thread
     def fit(self, texts: Sequence[str], counts: np.ndarray, extras: Extras = NO_EXTRAS) -> Self:
-        # Copies of a text are one row; otherwise a held-out row's twin would give its votes away.
-        row_of, distinct = pd.factorize(np.array(texts, object))
-        if len(distinct) < FEWEST_TEXTS:
-            raise NotApplicable(f"a predictor needs {FEWEST_TEXTS} distinct texts with votes; found {len(distinct)}")
+        # Exact copies are one row. Near ones stay apart, and are held out together.
+        row_of, distinct = pd.factorize(np.array(checked_texts(texts), object))
+        groups = copy_groups(distinct)
+        if (found := groups.max(initial=-1) + 1) < FEWEST_TEXTS:
+            raise NotApplicable(
+                f"a predictor needs {FEWEST_TEXTS} distinct texts with votes; found {found}, near copies being one"
+            )
         counts = pd.DataFrame(checked_counts(counts)).groupby(row_of).sum().to_numpy()
         first_rows = np.unique(row_of, return_index=True)[1]
         views, targets = self._plan(len(distinct))
@@ -67,18 +72,19 @@ class Blend(Predictor):
             seen = ridge.Inputs(
                 None if view == "encoder" else inputs.grams, None if view == "ngram" else inputs.vectors
             )
-            return ridge.solve(seen, np.hstack(components), weights)
+            return ridge.solve(seen, np.hstack(components), weights, groups)
 
         solutions = parallel_map(regress, views) if len(views) > 1 else [regress(views[0])]
         self.gram_weights_ = _side_by_side([each.gram_weights for each in solutions])
         self.landmark_weights_ = _side_by_side([each.landmark_weights for each in solutions])
         outputs = np.hstack([each.held_out for each in solutions])
         blends = _blends(views, targets, components[0].shape[1])
-        self.head_, held_out, self.blend_ = choose_head(outputs, blends, raw, weights, self.ordinal, self.seed)
+        self.head_, held_out, self.blend_ = choose_head(outputs, blends, raw, weights, groups, self.ordinal, self.seed)
         self.held_out_ = held_out[row_of]
         return self
 
     def predict_proba(self, texts: Sequence[str], embeddings: np.ndarray | None = None) -> np.ndarray:
+        texts = checked_texts(texts)
         if self.encoder_ and embeddings is None and len(texts):
             embeddings = embedder(self.encoder_)(texts)
 
@@ -146,6 +152,9 @@ class Joint(Blend):
 
 class Ngram(Blend):
     views, targets = ("ngram",), ("root", "raw")
+
+    def __init__(self, *, ordinal: bool = False, seed: int = 0) -> None:
+        super().__init__(NO_ENCODER, ordinal, seed)
 
 
 class Encoder(Blend):

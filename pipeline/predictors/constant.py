@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline.counts import mean_distribution
 from pipeline.predictors.base import NO_EXTRAS, Extras, Predictor
+from pipeline.texts import checked_texts
 
 
 class Constant(Predictor):
@@ -16,7 +17,7 @@ class Constant(Predictor):
         return self
 
     def predict_proba(self, texts: Sequence[str], embeddings: np.ndarray | None = None) -> np.ndarray:
-        return np.tile(self.distribution_, (len(texts), 1))
+        return np.tile(self.distribution_, (len(checked_texts(texts)), 1))
 
     def save(self, folder: Path) -> None:
         np.save(folder / "distribution.npy", self.distribution_)

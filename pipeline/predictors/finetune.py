@@ -18,6 +18,7 @@ from pipeline.predictors.blend import Blend
 from pipeline.predictors.embedding import MOST_CHARACTERS, MOST_TOKENS
 from pipeline.predictors.hub import downloading
 from pipeline.runtime import cores, log, progress
+from pipeline.texts import checked_texts
 
 try:
     import torch
@@ -55,10 +56,11 @@ class Finetune(Predictor):
         self.seed = seed
 
     def fit(self, texts: Sequence[str], counts: np.ndarray, extras: Extras = NO_EXTRAS) -> Self:
+        texts = checked_texts(texts)
         self.blend_ = Blend(self.encoder, self.ordinal, self.seed).fit(texts, counts, extras)
         assert self.blend_.held_out_ is not None
         # A small dev set of its own: a split's dev part would cost a third of the training rows.
-        dev = NO_EXTRAS.dev_rows(len(texts), self.seed, DEV_EVERY)
+        dev = NO_EXTRAS.dev_rows(texts, self.seed, DEV_EVERY)
         name, _, revision = self.transformer.partition("@")
         with downloading(self.transformer, "Check `transformer` or --transformer, which can also name a folder"):
             self._open(name, revision or None)
@@ -78,6 +80,7 @@ class Finetune(Predictor):
         return self
 
     def predict_proba(self, texts: Sequence[str], embeddings: np.ndarray | None = None) -> np.ndarray:
+        texts = checked_texts(texts)
         parts = [self._logits(self._token_ids(texts)), np.log(self.blend_.predict_proba(texts, embeddings))]
         return softmax(np.stack(parts, axis=-1) @ self.mix_)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
+from pipeline.copies import shuffled
 from pipeline.counts import mean_distribution, softmax
 from pipeline.evaluation.metrics import log_loss
 from pipeline.runtime import parallel_map
@@ -35,15 +36,22 @@ def _expanded(inputs: np.ndarray, bends: np.ndarray) -> np.ndarray:
 
 
 def choose_head(
-    inputs: np.ndarray, blends: Mapping[str, np.ndarray], raw: np.ndarray, weights: np.ndarray, ordinal: bool, seed: int
+    inputs: np.ndarray,
+    blends: Mapping[str, np.ndarray],
+    raw: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray,
+    ordinal: bool,
+    seed: int,
 ) -> tuple[Head, np.ndarray, str]:
     """The head that is best out of fold, its out-of-fold predictions, and its blend's name.
 
-    Each blend marks the inputs that it uses.
+    Each blend marks the inputs that it uses. Rows with one number in `groups` share a fold.
     """
     rng = np.random.default_rng(seed)
-    rows = rng.permutation(len(inputs))[:MOST_ROWS]
-    fold = np.arange(len(rows)) % FOLDS
+    place = shuffled(groups, rng)
+    rows = np.argsort(place, kind="stable")[:MOST_ROWS]
+    fold = place[rows] % FOLDS
     directions = rng.normal(size=(inputs.shape[1] + 1, HIDDEN_UNITS))
 
     def fit(setting: tuple[str, float, bool], members: np.ndarray) -> Head:

@@ -1,4 +1,4 @@
-"""What the paper's two networks share: vocabulary, batches, and keeping the epoch that is best on dev."""
+"""What the paper's two networks share: vocabulary, batches, and choosing the number of epochs on dev."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import compress, islice
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +17,8 @@ from pipeline.errors import PldlError
 from pipeline.evaluation.metrics import log_loss
 from pipeline.predictors.base import NO_EXTRAS, Extras, Predictor
 from pipeline.predictors.keras_setup import jax, keras
-from pipeline.predictors.trainer import Arrays, Trainer
+from pipeline.predictors.trainer import Arrays, Trainer, TrainingState
+from pipeline.texts import checked_texts
 from pipeline.words import commonest, tokens
 
 MOST_WORDS = 20_000
@@ -29,8 +31,11 @@ VOCABULARY_STEP = 512  # rounding lets next week's vocabulary reuse this week's 
 
 
 class Network(Predictor):
-    """Parameters
+    """Trained twice: without the dev rows, to find the best number of epochs, and then on every row for that many.
+
+    Parameters
     ----------
+    epochs : the most that are tried.
     repeated : train on one copy of the text per vote, with that vote as its label.
     most_repeats : with `repeated`, an epoch draws at most this many votes per item on average.
     vectors : a GloVe or word2vec text file to start the word vectors from.
@@ -41,7 +46,7 @@ class Network(Predictor):
         epochs: int = 25,
         repeated: bool = False,
         most_repeats: float = 10,
-        vectors: str | None = None,
+        vectors: str | Path | None = None,
         seed: int = 0,
     ) -> None:
         self.epochs = epochs
@@ -56,38 +61,29 @@ class Network(Predictor):
         """From (vocabulary, labels, seed), a map of front-padded tokens to logits; its first weight is the vectors."""
 
     def fit(self, texts: Sequence[str], counts: np.ndarray, extras: Extras = NO_EXTRAS) -> Self:
-        rng, dev = np.random.default_rng(self.seed), extras.dev_rows(len(texts), self.seed)
+        texts = checked_texts(texts)
+        dev = extras.dev_rows(texts, self.seed)
         targets = np.asarray(counts, float) if self.repeated else shares(np.asarray(counts, float))
         documents = [tokens(text)[-MOST_TOKENS:] for text in texts]
-        self.vocabulary_ = commonest((documents[row] for row in np.flatnonzero(~dev)), MOST_WORDS)
         self.labels_ = targets.shape[1]
-        padded, widths = self._encode(documents)
-        trainer, weights = self._trainer(), self._trainer().initial_weights()
-        if self.vectors:
-            _copy_vectors(self.vectors, self.vocabulary_, weights[0])
-        state = trainer.initial_state(weights)
         self.dev_loss_: list[float] = []
         self.held_out_ = np.full(targets.shape, np.nan)
-        train_rows = np.flatnonzero(~dev)
-        for _ in range(self.epochs):
-            rows, epoch_targets = self._epoch(targets[train_rows], rng)
-            batches = list(_batches(widths[train_rows[rows]]))
-            for index in rng.permutation(len(batches)):
-                members, width = batches[index]
-                batch_tokens = padded[train_rows[rows[members]], -width:]
-                state = trainer.step(state, _filled(batch_tokens), _filled(epoch_targets[members]))
-            predicted = self._predict(state[0], padded[dev], widths[dev])
+        trial = self._training(list(compress(documents, ~dev)), targets[~dev])
+        encoded_dev = self._encode(list(compress(documents, dev)))
+        for weights in islice(trial, self.epochs):
+            predicted = self._predict(weights, *encoded_dev)
             loss = log_loss(targets[dev], predicted).sum() / targets[dev].sum()
             if loss < min(self.dev_loss_, default=math.inf):
-                self.weights_ = [np.array(weight) for weight in state[0]]
                 self.held_out_[dev] = predicted
             self.dev_loss_.append(float(loss))
         if not np.isfinite(self.dev_loss_).all():
             raise PldlError(f"the {type(self).__name__} diverged: its loss on dev is not a number")
+        best = next(islice(self._training(documents, targets), int(np.argmin(self.dev_loss_)), None))
+        self.weights_ = [np.array(weight) for weight in best]
         return self
 
     def predict_proba(self, texts: Sequence[str], embeddings: np.ndarray | None = None) -> np.ndarray:
-        documents = [tokens(text)[-MOST_TOKENS:] for text in texts]
+        documents = [tokens(text)[-MOST_TOKENS:] for text in checked_texts(texts)]
         return self._predict(jax.device_put(self.weights_), *self._encode(documents))
 
     def digest(self) -> str:
@@ -109,6 +105,27 @@ class Network(Predictor):
         model.load_weights(folder / "network.keras")
         network.weights_ = [np.array(variable.value) for variable in model.trainable_variables]
         return network
+
+    def _training(self, documents: Sequence[Sequence[str]], targets: np.ndarray) -> Iterator[Arrays]:
+        """Sets the vocabulary at once, and gives the weights after each epoch, valid until the next."""
+        self.vocabulary_ = commonest(documents, MOST_WORDS)
+        padded, widths = self._encode(documents)
+        rng, trainer = np.random.default_rng(self.seed), self._trainer()
+        weights = trainer.initial_weights()
+        if self.vectors:
+            _copy_vectors(str(self.vectors), self.vocabulary_, weights[0])
+
+        def epochs(state: TrainingState) -> Iterator[Arrays]:
+            while True:
+                rows, epoch_targets = self._epoch(targets, rng)
+                batches = list(_batches(widths[rows]))
+                for index in rng.permutation(len(batches)):
+                    members, width = batches[index]
+                    batch_tokens = padded[rows[members], -width:]
+                    state = trainer.step(state, _filled(batch_tokens), _filled(epoch_targets[members]))
+                yield state[0]
+
+        return epochs(trainer.initial_state(weights))
 
     def _trainer(self) -> Trainer:
         rows = math.ceil((len(self.vocabulary_) + 2) / VOCABULARY_STEP) * VOCABULARY_STEP

@@ -1,4 +1,4 @@
-"""Kernel ridge regression that also predicts every training row without that row's own targets."""
+"""Kernel ridge regression that also predicts every training row without its own targets, or its group's."""
 
 import operator
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csr_array
 
+from pipeline.copies import shuffled
 from pipeline.runtime import parallel_map, progress
 
 PENALTIES = 2.0 ** np.arange(-4, 9)
@@ -47,14 +48,17 @@ def landmark_rows(rows: int) -> np.ndarray:
     return np.arange(rows) if rows <= MOST_EXACT_ROWS else np.random.default_rng(0).permutation(rows)[:SAMPLE_ROWS]
 
 
-def solve(inputs: Inputs, targets: np.ndarray, weights: np.ndarray) -> Solution:
-    """`targets` is centred, (rows, outputs). Each output gets the penalty that predicts it best."""
+def solve(inputs: Inputs, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Solution:
+    """`targets` is centred, (rows, outputs). Each output gets the penalty that predicts it best.
+
+    Rows with one number in `groups` are held out together.
+    """
     targets, weights = targets.astype(np.float32), weights.astype(np.float32)
     sample = landmark_rows(len(targets))
-    dual, held_out, penalties = _exact(_kernel(inputs.rows(sample)), targets[sample], weights[sample])
+    dual, held_out, penalties = _exact(_kernel(inputs.rows(sample)), targets[sample], weights[sample], groups[sample])
     if len(sample) < len(targets):
         # A penalty is a ratio of noise to signal, so the sample's holds for any number of rows.
-        return _iterative(inputs, sample, targets, weights, penalties)
+        return _iterative(inputs, sample, targets, weights, penalties, groups)
     return Solution(
         None if inputs.grams is None else inputs.grams.T @ dual, None if inputs.vectors is None else dual, held_out
     )
@@ -70,20 +74,49 @@ def _kernel(inputs: Inputs) -> np.ndarray:
     return np.asarray(kernel)
 
 
-def _exact(kernel: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Dual weights, leave-one-out predictions and penalties. One eigendecomposition serves every penalty."""
+def _exact(
+    kernel: np.ndarray, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Dual weights, held-out predictions and penalties. One eigendecomposition serves every penalty."""
     root = np.sqrt(weights)[:, None]
     values, vectors = eigh(kernel * root * root.T, driver="evd", overwrite_a=True, check_finite=False)
     inverse = (1 / (np.maximum(values, 0)[:, None] + PENALTIES)).astype(np.float32)
-    rotated = vectors.T @ (targets * root)
+    rotated = vectors.T @ np.hstack([targets * root, root])  # the last output is the constant 1
     duals = (vectors @ (inverse[:, :, None] * rotated[:, None]).reshape(len(targets), -1)).reshape(*inverse.shape, -1)
     residuals = duals / (vectors**2 @ inverse)[:, :, None]
-    best, outputs = (residuals**2).sum(axis=0).argmin(axis=0), np.arange(targets.shape[1])
-    return duals[:, best, outputs] * root, targets - residuals[:, best, outputs] / root, PENALTIES[best]
+    for members in _by_size(groups):
+        # Leaving out several rows divides by their block of the inverse, as leaving out one does by its diagonal.
+        own = vectors[members]
+        for penalty, scales in enumerate(inverse.T):
+            blocks = ((own * scales) @ own.transpose(0, 2, 1)).astype(float)
+            residuals[members, penalty] = np.linalg.solve(blocks, duals[members, penalty])
+    best, outputs = (residuals[:, :, :-1] ** 2).sum(axis=0).argmin(axis=0), np.arange(targets.shape[1])
+    # Targets are centred, so the others' mean mirrors a row's own, and the head would learn to read it back.
+    echo = (1 - residuals[:, best, -1] / root) * _mean_of_others(targets, weights, groups)
+    return duals[:, best, outputs] * root, targets - residuals[:, best, outputs] / root - echo, PENALTIES[best]
+
+
+def _mean_of_others(targets: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, the weighted mean of the targets outside its group."""
+    sums = csr_array((weights, (groups, np.arange(len(groups))))) @ np.hstack([targets, np.ones_like(targets[:, :1])])
+    others = (sums.sum(axis=0) - sums)[groups]
+    return np.asarray(others[:, :-1] / others[:, -1:])
+
+
+def _by_size(groups: np.ndarray) -> list[np.ndarray]:
+    """For each size above one, the rows of the groups that have it, as (groups, size)."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]
 
 
 def _iterative(
-    inputs: Inputs, sample: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: np.ndarray
+    inputs: Inputs,
+    sample: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    penalties: np.ndarray,
+    groups: np.ndarray,
 ) -> Solution:
     """Conjugate gradients, in time linear in the rows; the radial kernel is seen through the landmarks.
 
@@ -106,7 +139,7 @@ def _iterative(
     def to_rows(primal: list[np.ndarray]) -> np.ndarray:
         return np.concatenate(parallel_map(lambda block: sum(map(operator.matmul, block, primal)), blocks))
 
-    outputs, fold = targets.shape[1], np.random.default_rng(0).permutation(len(targets)) % FOLDS
+    outputs, fold = targets.shape[1], shuffled(groups, 0) % FOLDS
     root = np.repeat(np.sqrt(weights[:, None] * (fold[:, None] != np.arange(FOLDS + 1))), outputs, axis=1)
     ridge = np.tile(penalties, FOLDS + 1).astype(np.float32)
     dual = _conjugate_gradients(

@@ -9,6 +9,7 @@ from pipeline.errors import PldlError, unknown
 from pipeline.ingest.labels import label_key
 from pipeline.ingest.texts import Batch
 from pipeline.predictors.model import Model
+from pipeline.predictors.seen import warn_of_seen
 from pipeline.runtime import progress, read_ahead
 from pipeline.tables import item_table
 
@@ -28,5 +29,9 @@ def predictions(model: Model, batches: Iterator[Batch], triage: str | None = Non
 
 def _tables(model: Model, batches: Iterable[Batch]) -> Iterator[pd.DataFrame]:
     yield item_table([], np.empty((0, len(model.labels))), model.labels)  # an input without rows still gets a header
+    seen = asked = 0
     for item_ids, texts in batches:
-        yield item_table(item_ids, model.predict_proba(texts), model.labels)
+        predicted, known = model.predict_and_count_seen(texts)
+        seen, asked = seen + known, asked + len(texts)
+        yield item_table(item_ids, predicted, model.labels)
+    warn_of_seen(seen, asked)

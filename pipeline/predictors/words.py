@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.predictors.base import NO_EXTRAS, Extras, Predictor
+from pipeline.texts import checked_texts
 from pipeline.workers.ballots import Ballots
 from pipeline.workers.community_words import CommunityWords
 from pipeline.workers.words import WordModel
@@ -21,7 +22,7 @@ class Words(Predictor):
         self.seed = seed
 
     def fit(self, texts: Sequence[str], counts: np.ndarray, extras: Extras = NO_EXTRAS) -> Self:
-        votes = extras.votes
+        texts, votes = checked_texts(texts), extras.votes
         if votes is None:
             item, label = np.nonzero(counts)
             votes = pd.DataFrame({"item": item, "annotator": -1, "label": label, "count": counts[item, label]})
@@ -30,7 +31,7 @@ class Words(Predictor):
         return self
 
     def predict_proba(self, texts: Sequence[str], embeddings: np.ndarray | None = None) -> np.ndarray:
-        return self.model_.population(self.model_.evidence(texts))
+        return self.model_.population(self.model_.evidence(checked_texts(texts)))
 
     def save(self, folder: Path) -> None:
         (folder / "vocabulary.json").write_text(json.dumps(self.model_.vocabulary_))

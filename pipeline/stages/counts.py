@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pipeline.copies import copies_of
 from pipeline.counts import count_votes
 from pipeline.errors import NotApplicable
 from pipeline.evaluation.agreement import krippendorff_alpha
@@ -47,13 +48,12 @@ def _split(counts: pd.DataFrame, parts: np.ndarray) -> Tables:
 
 
 def examples(counts: pd.DataFrame, texts: pd.DataFrame, split: str) -> Tables:
-    """A split's items that have text, without those whose text would leak from the test part into training."""
+    """A split's items that have text, without the training items that are near copies of a test item."""
     item = pd.Index(texts["item_id"]).get_indexer(counts["item_id"])
     table = counts.assign(item=item, text=texts["text"].array[item])
     table = table[table["text"] != ""]
     if table.empty:
         raise NotApplicable("the items have no text")
-    tested = table["split"] == "test"
-    leaks = ~tested & table["text"].isin(table["text"][tested])
+    leaks = copies_of((table["split"] == "test").to_numpy(), table["text"].tolist())
     require_enough(table["split"][~leaks].to_numpy(), "items with text")
     return {"examples": table[~leaks], "leaks": pd.DataFrame({"split": [split], "items_left_out": [int(leaks.sum())]})}

@@ -1,4 +1,4 @@
-"""Train one of the paper's networks on each training target of a split."""
+"""Train one of the paper's networks on each training target of a split: like its rivals, on train and dev."""
 
 import tempfile
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ import pandas as pd
 from pipeline.catalogue import NETWORKS, VOTE_TARGETS, find
 from pipeline.predictors.base import Extras
 from pipeline.predictors.model import Model
+from pipeline.predictors.seen import Seen
 from pipeline.runtime import log, process_map
 from pipeline.splits import unit_hash
 from pipeline.store.stage import Saved, saved_files
@@ -51,7 +52,7 @@ def train(
     results = dict(zip(order, process_map(work, jobs, network)))
     predictions = [
         item_table(test["item_id"], results[name][0], labels_of(examples)).assign(
-            strategy=name, vectors=Path(vectors).name or "random", trained_on=int((known["split"] == "train").sum())
+            strategy=name, vectors=Path(vectors).name or "random", trained_on=len(known)
         )
         for name in strategies
     ]
@@ -83,5 +84,5 @@ def _train_one(
     settings, targets = job
     model = find(NETWORKS, network)(**settings).fit(texts, targets, Extras(dev))
     with tempfile.TemporaryDirectory() as folder:
-        Model(network, model, labels).save(folder)
+        Model(network, model, labels, seen=Seen(texts)).save(folder)
         return model.predict_proba(test_texts), saved_files(Path(folder), model.digest())

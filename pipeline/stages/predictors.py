@@ -10,7 +10,7 @@ import pandas as pd
 from pipeline.corpus import votes_on
 from pipeline.errors import NotApplicable
 from pipeline.predictors.base import Extras
-from pipeline.predictors.model import Model, fit_model
+from pipeline.predictors.model import Model, fit_model, make_predictor
 from pipeline.stages.embeddings import encoder_of, vectors_for
 from pipeline.store.digests import file_digest
 from pipeline.store.stage import Saved, saved_files
@@ -68,5 +68,5 @@ def _fit(
 ) -> Model:
     own_votes = None if votes is None else votes_on(votes, examples["item"].to_numpy())
     extras = Extras(embeddings=vectors_for(examples["text"], embeddings), votes=own_votes)
-    texts = examples["text"].tolist()
-    return fit_model(predictor, texts, matrix(examples), labels, extras, encoder=encoder_of(encoder), **settings)
+    unfitted = make_predictor(predictor, encoder=encoder_of(encoder), **settings)
+    return fit_model(predictor, unfitted, examples["text"].tolist(), matrix(examples), labels, extras)

@@ -1,17 +1,20 @@
 """The words model: an item's true label draws each of its words independently.
 
 Words are not independent, so their evidence gets a weight, which is lower in a longer text. That weight, the smoothing
-and how often a word must occur are chosen by how well an item's words predict its votes, with the item itself held out.
+and how often a word must occur are chosen by how well an item's words predict its votes, with the item and its near
+copies held out.
 """
 
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain, pairwise, product
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
+from pipeline.copies import copy_groups
 from pipeline.counts import shares, softmax
 from pipeline.words import commonest, tokens
 from pipeline.workers.ballots import Ballots
@@ -52,7 +55,7 @@ class WordModel:
     """Attributes
     ----------
     log_ratios_ : (vocabulary, labels) log P(word | label) / P(word).
-    held_out_ : (items, labels) weighted evidence of each item's words, learned from the other items alone.
+    held_out_ : (items, labels) weighted evidence of each item's words, learned without it or its near copies.
     confusion_ : (true, voted), pooled over workers.
     """
 
@@ -69,16 +72,19 @@ class WordModel:
         rows = rows[: 1 + int(len(texts) * MOST_CELLS / ballots.labels / (1 + sum(map(len, documents))))]
         vocabulary = commonest((documents[row] for row in known), MOST_WORDS)
         words, fits = presence(documents, vocabulary), {}
-        counts = words.T @ posterior
+        counts, groups = words.T @ posterior, copy_groups(texts)
+        members = np.flatnonzero(np.isin(groups, groups[rows]))
+        sample = _Cells.of(words[members], posterior[members], groups[members]).of_rows(np.searchsorted(members, rows))
         for threshold, smoothing in product(THRESHOLDS, SMOOTHINGS):
-            evidence = damping[rows] * _held_out(words[rows], posterior[rows], counts, threshold, smoothing)
+            evidence = damping[rows] * _held_out(sample, counts, threshold, smoothing)
             for weight in WEIGHTS:
                 fits[threshold, smoothing, weight] = np.vdot(tally[rows], np.log(self.population(weight * evidence)))
         self.threshold_, self.smoothing_, self.weight_ = max(fits, key=fits.__getitem__)
-        chunks = np.array_split(np.arange(len(texts)), 1 + int(words.nnz * ballots.labels / MOST_CELLS))
-        self.held_out_ = (self.weight_ * damping) * np.concatenate(
-            [_held_out(words[chunk], posterior[chunk], counts, self.threshold_, self.smoothing_) for chunk in chunks]
-        )
+        self.held_out_ = np.empty(posterior.shape)
+        for chunk in _whole_groups(groups, 1 + int(words.nnz * ballots.labels / MOST_CELLS)):
+            cells = _Cells.of(words[chunk], posterior[chunk], groups[chunk])
+            self.held_out_[chunk] = _held_out(cells, counts, self.threshold_, self.smoothing_)
+        self.held_out_ *= self.weight_ * damping
         guessed = softmax(self.log_prior_ + self.held_out_[rows])
         for _ in range(CALIBRATION_STEPS):  # EM, so that the matrix fits the labels that words suggest
             self.confusion_ = shares(self.confusion_ * (guessed.T @ (tally[rows] / (guessed @ self.confusion_))) + 0.5)
@@ -108,6 +114,13 @@ class WordModel:
         return list(zip(words, np.exp(self.log_ratios_[best, label]).tolist()))
 
 
+def _whole_groups(groups: np.ndarray, chunks: int) -> list[np.ndarray]:
+    """The rows in about that many chunks of like size, with no group divided."""
+    order = np.argsort(groups, kind="stable")
+    ordered = groups[order]
+    return np.split(order, np.unique(np.searchsorted(ordered, ordered[:: max(len(order) // chunks, 1)]))[1:])
+
+
 def _size(counts: np.ndarray, threshold: int) -> int:
     """The vocabulary is sorted by frequency, so the words that are used often enough come first."""
     return int((counts.sum(axis=1) > threshold - 0.5).sum())
@@ -119,17 +132,40 @@ def _prior(counts: np.ndarray, threshold: int, smoothing: float) -> np.ndarray:
     return smoothing * size * shares(counts[:size].sum(axis=1))
 
 
-def _held_out(
-    words: csr_array, posterior: np.ndarray, counts: np.ndarray, threshold: int, smoothing: float
-) -> np.ndarray:
+class _Cells(NamedTuple):
+    """A cell is a word within a group of near copies: what must be taken from the counts to hold the group out."""
+
+    group: np.ndarray  # numbered from 0
+    word: np.ndarray
+    counts: np.ndarray  # (cells, labels)
+    of_texts: csr_array  # (texts, cells)
+
+    @classmethod
+    def of(cls, words: csr_array, posterior: np.ndarray, groups: np.ndarray) -> Self:
+        """From the rows of whole groups."""
+        width = max(words.shape[1], 1)
+        cell, keys = pd.factorize(np.repeat(pd.factorize(groups)[0], np.diff(words.indptr)) * width + words.indices)
+        of_texts = csr_array((words.data, cell, words.indptr), (len(groups), len(keys)))
+        return cls(keys // width, keys % width, of_texts.T @ posterior, of_texts)
+
+    def of_rows(self, rows: np.ndarray) -> Self:
+        """For the evidence of these texts only."""
+        return self._replace(of_texts=self.of_texts[rows])
+
+
+def _held_out(cells: _Cells, counts: np.ndarray, threshold: int, smoothing: float) -> np.ndarray:
+    """(texts, labels): each text's evidence, as the texts outside its group give it."""
     prior = _prior(counts, threshold, smoothing)
-    words = words[:, : len(prior)]
-    row = np.repeat(np.arange(words.shape[0]), np.diff(words.indptr))
-    others = np.maximum(counts[words.indices] - posterior[row], 0)
-    totals = counts[: len(prior)].sum(axis=0) - posterior * np.diff(words.indptr)[:, None] + prior.sum()
-    # The word's share of the prior was counted with this text in it too.
+    kept = np.flatnonzero(cells.word < len(prior))
+    group, word, own = cells.group[kept], cells.word[kept], cells.counts[kept]
+    others = np.maximum(counts[word] - own, 0)
+    by_group = csr_array((np.ones(len(kept)), group, np.arange(len(kept) + 1)), (len(kept), group.max(initial=0) + 1)).T
+    totals = counts[: len(prior)].sum(axis=0) - by_group @ own + prior.sum()
+    # The word's share of the prior was counted with this group in it too.
     left = others.sum(axis=1)
-    own_prior = prior[words.indices] * (left + 1e-9) / (left + posterior[row].sum(axis=1) + 1e-9)
-    logs = np.log((others + own_prior[:, None]) / np.maximum(totals[row], 1e-9))
-    seen = (left > threshold - 0.5).astype(float)
-    return csr_array((seen, np.arange(len(row)), words.indptr), (words.shape[0], len(row))) @ logs
+    own_prior = prior[word] * (left + 1e-9) / (left + own.sum(axis=1) + 1e-9)
+    logs = np.zeros(cells.counts.shape)
+    logs[kept] = (
+        np.log((others + own_prior[:, None]) / np.maximum(totals[group], 1e-9)) * (left > threshold - 0.5)[:, None]
+    )
+    return cells.of_texts @ logs
