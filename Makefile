@@ -3,7 +3,7 @@ PORT ?= 8082
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 
-.PHONY: all install install-all test lint luigid bench quality reproduce
+.PHONY: all install install-all test lint luigid bench quality finetune reproduce
 
 all: install
 	$(BIN)/pldl run
@@ -25,7 +25,7 @@ luigid: install
 	mkdir -p .pldl
 	$(BIN)/luigid --address 127.0.0.1 --port $(PORT)
 
-bench quality reproduce: install-all
+bench quality finetune reproduce: install-all
 	$(BIN)/python -m benchmarks $@ $(ONLY)
 
 $(BIN)/uv:

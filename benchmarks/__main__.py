@@ -1,4 +1,4 @@
-"""`python -m benchmarks bench|quality|reproduce [TABLE...]` measures, and rewrites the docs' tables."""
+"""`python -m benchmarks bench|quality|finetune|reproduce [TABLE...]` measures, and rewrites the docs' tables."""
 
 import os
 import platform
@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
-from benchmarks import commands, estimates, labels, peers, reproduction, shapes
+from benchmarks import commands, estimates, labels, peers, predictors, reproduction, shapes
 from benchmarks.harness import publish
 from pipeline.runtime import cores
 
@@ -39,7 +39,10 @@ SUITES = {
         "true-labels": labels.gold_sets,
         "weather-labels": labels.weather,
         "words-alone": labels.words_alone,
+        "train-predict": lambda: predictors.table("auto"),
     },
+    # Apart from the rest, since it is slow without a GPU.
+    "finetune": {"train-predict-finetune": lambda: predictors.table("finetune")},
 }
 
 if __name__ == "__main__":

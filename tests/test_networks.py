@@ -57,21 +57,30 @@ def corpus():
 
 @pytest.mark.parametrize("network", [CNN, LSTM])
 @pytest.mark.parametrize("repeated", [False, True])
-def test_learns_and_keeps_the_best_epoch(corpus, network, repeated):
+def test_learns_and_scores_the_best_epoch(corpus, network, repeated):
     texts, truth = corpus
     counts, dev = np.random.default_rng(0).multinomial(5, truth[:800]), np.arange(800) >= 700
     model = network(epochs=6, repeated=repeated).fit(texts[:800], counts, Extras(dev))
     assert kl(truth[800:], model.predict_proba(texts[800:])).mean() < 0.7 * kl(truth[800:], truth.mean(axis=0)).mean()
-    dev_loss = log_loss(shares(counts[dev]), model.predict_proba(texts[700:800])).mean()
+    dev_loss = log_loss(shares(counts[dev]), model.held_out_[dev]).mean()
     assert dev_loss == pytest.approx(min(model.dev_loss_), rel=1e-5)
 
 
-def test_vocabulary_comes_from_training_rows_and_vectors_from_glove(corpus, tmp_path):
+def test_dev_chooses_the_epoch_and_is_then_trained_on(corpus):
+    texts, _ = corpus
+    texts, dev = [*texts[:96], *(f"zebra {text}" for text in texts[96:128])], np.arange(128) >= 96
+    targets = np.where(dev[:, None], [0.0, 0.0, 1.0], [0.5, 0.5, 0.0])  # every epoch on train makes dev's loss worse
+    model, one_epoch = (CNN(epochs=epochs).fit(texts, targets, Extras(dev)) for epochs in (3, 1))
+    assert np.argmin(model.dev_loss_) == 0 and model.digest() == one_epoch.digest()
+    assert "zebra" in model.vocabulary_
+    assert model.predict_proba(texts[96:])[:, 2].mean() > model.held_out_[dev, 2].mean()
+
+
+def test_vectors_come_from_glove(corpus, tmp_path):
     texts, truth = corpus
     glove = tmp_path / "glove.txt"
     glove.write_text("".join(f"{word} {' '.join(['0.5'] * 100)}\n" for word in ("coffee", "absent")))
-    model = CNN(epochs=1, vectors=str(glove)).fit([*texts[:64], "unseen"], truth[:65], Extras(np.arange(65) == 64))
-    assert "unseen" not in model.vocabulary_
+    model = CNN(epochs=1, vectors=str(glove)).fit(texts[:64], truth[:64])
     np.testing.assert_allclose(model.weights_[0][2 + model.vocabulary_.index("coffee")], 0.5, atol=0.01)
     (short := tmp_path / "short.txt").write_text("coffee 1 2 3\n")
     with pytest.raises(PldlError, match="3 dimensions"):

@@ -57,8 +57,9 @@ def test_held_out_predictions_do_not_know_their_own_votes(large):
 def test_saved_model_predicts_the_same_elsewhere(crowd, tmp_path, name):
     if name == "finetune":
         pytest.importorskip("torch")
-    small = "sentence-transformers/all-MiniLM-L6-v2"
-    model = pipeline.train(crowd.votes[: 48 * 6], model=name, epochs=1, transformer=small)
+    small = {"transformer": "sentence-transformers/all-MiniLM-L6-v2"}
+    settings = {"cnn": {"epochs": 1}, "lstm": {"epochs": 1}, "finetune": small}.get(name, {})
+    model = pipeline.train(crowd.votes[: 48 * 6], model=name, **settings)
     texts = AWKWARD if name != "lstm" else AWKWARD.drop(index=3)
     expected = pipeline.predict(model, texts)
     assert matrix(expected, "p_").min() > 0 and np.allclose(matrix(expected, "p_").sum(axis=1), 1)
@@ -126,7 +127,8 @@ def test_ridge_matches_scikit_learn_and_refitting(monkeypatch):
     monkeypatch.setattr(ridge, "PENALTIES", np.array([2.0]))
     inputs = ridge.Inputs(csr_array(features), None)
     exact = ridge.solve(inputs, targets, weights, np.arange(80))
-    without_first = KernelRidge(alpha=2).fit(features[1:], targets[1:], weights[1:]).predict(features[:1])
+    others = targets[1:] - np.average(targets[1:], axis=0, weights=weights[1:])
+    without_first = KernelRidge(alpha=2).fit(features[1:], others, weights[1:]).predict(features[:1])
     np.testing.assert_allclose(exact.held_out[:1], without_first, atol=1e-4)
     expected = KernelRidge(alpha=2).fit(features, targets, weights).predict(features)
     monkeypatch.setattr(ridge, "MOST_EXACT_ROWS", 20)
