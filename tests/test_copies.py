@@ -43,6 +43,10 @@ def noise(texts, forms, seed=0):
     return [form(text) for form in forms for text in originals], counts.astype(float)
 
 
+def addressed(forms):
+    return [("@SOMEONE " * times + "{}").format for times in range(forms)]
+
+
 def share_of_constant(counts, predicted):
     return kl(shares(counts), predicted).mean() / kl(shares(counts), shares(counts.sum(axis=0))).mean()
 
@@ -84,8 +88,8 @@ def test_nor_by_the_iterative_route_or_the_text_prior(monkeypatch):
 
 
 def test_held_out_outputs_do_not_echo_their_own_votes_through_the_mean():
-    texts, counts = noise(100, [str])
-    embeddings = np.random.default_rng(0).normal(size=(100, 2000))
+    texts, counts = noise(50, addressed(8), seed=1)
+    embeddings = np.tile(np.random.default_rng(0).normal(size=(50, 384)), (8, 1))
     held_out = Encoder(encoder="unused@" + "0" * 40).fit(texts, counts, Extras(embeddings=embeddings)).held_out_
     assert share_of_constant(counts, held_out) > 0.95
 
@@ -130,7 +134,7 @@ def test_a_given_split_loses_the_training_copies_of_test_texts_and_no_others(cop
 
 
 def test_copies_do_not_count_as_enough_texts():
-    texts, counts = noise(5, [("@SOMEONE " * times + "{}").format for times in range(15)])
+    texts, counts = noise(5, addressed(15))
     with pytest.raises(NotApplicable, match="found 5"):
         Ngram().fit(texts, counts)
     with pytest.raises(NotApplicable, match="learning curves need"):

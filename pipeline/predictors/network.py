@@ -6,7 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import compress, islice
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +17,7 @@ from pipeline.errors import PldlError
 from pipeline.evaluation.metrics import log_loss
 from pipeline.predictors.base import NO_EXTRAS, Extras, Predictor
 from pipeline.predictors.keras_setup import jax, keras
-from pipeline.predictors.trainer import Arrays, Trainer, TrainingState
+from pipeline.predictors.trainer import Arrays, Trainer
 from pipeline.texts import checked_texts
 from pipeline.words import commonest, tokens
 
@@ -65,20 +65,21 @@ class Network(Predictor):
         dev = extras.dev_rows(texts, self.seed)
         targets = np.asarray(counts, float) if self.repeated else shares(np.asarray(counts, float))
         documents = [tokens(text)[-MOST_TOKENS:] for text in texts]
-        self.labels_ = targets.shape[1]
+        self.vocabulary_, self.labels_ = commonest(documents, MOST_WORDS), targets.shape[1]
         self.dev_loss_: list[float] = []
         self.held_out_ = np.full(targets.shape, np.nan)
-        trial = self._training(list(compress(documents, ~dev)), targets[~dev])
-        encoded_dev = self._encode(list(compress(documents, dev)))
-        for weights in islice(trial, self.epochs):
-            predicted = self._predict(weights, *encoded_dev)
+        padded, widths = self._encode(documents)
+        # Both runs share a vocabulary, and so a compilation. The first must not know the words that only dev has.
+        dev_tokens = np.where(np.isin(padded[dev], padded[~dev]) | (padded[dev] == PAD), padded[dev], UNKNOWN)
+        for weights in islice(self._training(padded[~dev], widths[~dev], targets[~dev]), self.epochs):
+            predicted = self._predict(weights, dev_tokens, widths[dev])
             loss = log_loss(targets[dev], predicted).sum() / targets[dev].sum()
             if loss < min(self.dev_loss_, default=math.inf):
                 self.held_out_[dev] = predicted
             self.dev_loss_.append(float(loss))
         if not np.isfinite(self.dev_loss_).all():
             raise PldlError(f"the {type(self).__name__} diverged: its loss on dev is not a number")
-        best = next(islice(self._training(documents, targets), int(np.argmin(self.dev_loss_)), None))
+        best = next(islice(self._training(padded, widths, targets), int(np.argmin(self.dev_loss_)), None))
         self.weights_ = [np.array(weight) for weight in best]
         return self
 
@@ -106,26 +107,20 @@ class Network(Predictor):
         network.weights_ = [np.array(variable.value) for variable in model.trainable_variables]
         return network
 
-    def _training(self, documents: Sequence[Sequence[str]], targets: np.ndarray) -> Iterator[Arrays]:
-        """Sets the vocabulary at once, and gives the weights after each epoch, valid until the next."""
-        self.vocabulary_ = commonest(documents, MOST_WORDS)
-        padded, widths = self._encode(documents)
+    def _training(self, padded: np.ndarray, widths: np.ndarray, targets: np.ndarray) -> Iterator[Arrays]:
+        """The weights after each epoch, which the next one overwrites."""
         rng, trainer = np.random.default_rng(self.seed), self._trainer()
         weights = trainer.initial_weights()
         if self.vectors:
             _copy_vectors(str(self.vectors), self.vocabulary_, weights[0])
-
-        def epochs(state: TrainingState) -> Iterator[Arrays]:
-            while True:
-                rows, epoch_targets = self._epoch(targets, rng)
-                batches = list(_batches(widths[rows]))
-                for index in rng.permutation(len(batches)):
-                    members, width = batches[index]
-                    batch_tokens = padded[rows[members], -width:]
-                    state = trainer.step(state, _filled(batch_tokens), _filled(epoch_targets[members]))
-                yield state[0]
-
-        return epochs(trainer.initial_state(weights))
+        state = trainer.initial_state(weights)
+        while True:
+            rows, epoch_targets = self._epoch(targets, rng)
+            batches = list(_batches(widths[rows]))
+            for index in rng.permutation(len(batches)):
+                members, width = batches[index]
+                state = trainer.step(state, _filled(padded[rows[members], -width:]), _filled(epoch_targets[members]))
+            yield state[0]
 
     def _trainer(self) -> Trainer:
         rows = math.ceil((len(self.vocabulary_) + 2) / VOCABULARY_STEP) * VOCABULARY_STEP
