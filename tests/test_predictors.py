@@ -57,8 +57,9 @@ def test_held_out_predictions_do_not_know_their_own_votes(large):
 def test_saved_model_predicts_the_same_elsewhere(crowd, tmp_path, name):
     if name == "finetune":
         pytest.importorskip("torch")
-    small = "sentence-transformers/all-MiniLM-L6-v2"
-    model = pipeline.train(crowd.votes[: 48 * 6], model=name, epochs=1, transformer=small)
+    small = {"transformer": "sentence-transformers/all-MiniLM-L6-v2"}
+    settings = {"cnn": {"epochs": 1}, "lstm": {"epochs": 1}, "finetune": small}.get(name, {})
+    model = pipeline.train(crowd.votes[: 48 * 6], model=name, **settings)
     texts = AWKWARD if name != "lstm" else AWKWARD.drop(index=3)
     expected = pipeline.predict(model, texts)
     assert matrix(expected, "p_").min() > 0 and np.allclose(matrix(expected, "p_").sum(axis=1), 1)
@@ -125,13 +126,14 @@ def test_ridge_matches_scikit_learn_and_refitting(monkeypatch):
     targets = features[:, :1] + rng.normal(size=(80, 1)) / 5
     monkeypatch.setattr(ridge, "PENALTIES", np.array([2.0]))
     inputs = ridge.Inputs(csr_array(features), None)
-    exact = ridge.solve(inputs, targets, weights)
-    without_first = KernelRidge(alpha=2).fit(features[1:], targets[1:], weights[1:]).predict(features[:1])
+    exact = ridge.solve(inputs, targets, weights, np.arange(80))
+    others = targets[1:] - np.average(targets[1:], axis=0, weights=weights[1:])
+    without_first = KernelRidge(alpha=2).fit(features[1:], others, weights[1:]).predict(features[:1])
     np.testing.assert_allclose(exact.held_out[:1], without_first, atol=1e-4)
     expected = KernelRidge(alpha=2).fit(features, targets, weights).predict(features)
     monkeypatch.setattr(ridge, "MOST_EXACT_ROWS", 20)
     monkeypatch.setattr(ridge, "SAMPLE_ROWS", 20)
-    for solution in (exact, ridge.solve(inputs, targets, weights)):
+    for solution in (exact, ridge.solve(inputs, targets, weights, np.arange(80))):
         np.testing.assert_allclose(features @ solution.gram_weights, expected, atol=0.02)
 
 
