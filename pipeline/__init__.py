@@ -12,6 +12,8 @@ __all__ = ["PldlError", "aggregate", "estimate", "inspect", "predict", "predict_
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("annotators", "groups"):
+        return getattr(import_module("pipeline.people"), name)
     if name in __all__:
         return getattr(import_module("pipeline.api"), name)
     raise AttributeError(f"module 'pipeline' has no attribute {name!r}")

@@ -9,6 +9,8 @@ from pipeline.counts import count_votes
 from pipeline.errors import PldlError
 from pipeline.runtime import log
 
+SMALLEST_GROUP = 3
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -38,6 +40,13 @@ class Corpus:
 
     def counts(self) -> np.ndarray:
         return count_votes(self.votes, len(self.items), len(self.labels))
+
+    def attributes(self, smallest_group: int = SMALLEST_GROUP) -> pd.DataFrame:
+        """The annotators' attributes. A value that few share, such as an e-mail address, would say who they are."""
+        groups = self.annotators.drop(columns="annotator_id")
+        for name, values in groups.items():
+            groups[name] = values.where(values.map(values.value_counts()) >= smallest_group, "")
+        return groups.loc[:, (groups != "").any()]
 
     def check_and_warn(self) -> None:
         """Refuse what no model can use, and pass on what the user should know about the reading."""

@@ -56,3 +56,11 @@ def information(counts: np.ndarray) -> np.ndarray:
     between = max(1 - (raw.mean(axis=0) ** 2).sum() - within, 0.01)
     weights = votes / (votes + 2 * within / between)
     return weights / weights.mean()
+
+
+def summed(groups: np.ndarray | pd.Series, values: np.ndarray, size: int) -> np.ndarray:
+    """The sum of each group's rows, for groups numbered below `size`."""
+    from scipy.sparse import csc_array
+
+    rows = len(groups)
+    return csc_array((np.ones(rows), np.asarray(groups), np.arange(rows + 1)), (size, rows)) @ values

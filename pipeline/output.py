@@ -1,5 +1,6 @@
 """Write a result as CSV or Parquet, whole or not at all."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -52,14 +53,21 @@ def _identity(path: Path) -> tuple[int, int] | str:
 
 def write_table(parts: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
     frames = [parts] if isinstance(parts, pd.DataFrame) else parts
-    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
-    first, is_csv = next(tables), path.suffix.lower() == ".csv"
+    is_csv = path.suffix.lower() == ".csv"
+    tables = (pa.Table.from_pandas(_flat(frame) if is_csv else frame, preserve_index=False) for frame in frames)
+    first = next(tables)
     with (
         replacing(path) as draft,
         (pyarrow.csv.CSVWriter if is_csv else pq.ParquetWriter)(draft, first.schema) as writer,
     ):
         for table in chain([first], tables):
             writer.write_table(without_formulas(table) if is_csv else table)
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """A cell of CSV cannot hold a list, so that is written as JSON."""
+    nested = (name for name, column in frame[:1].items() if len(column) and isinstance(column.iloc[0], list))
+    return frame.assign(**{name: frame[name].map(json.dumps) for name in nested})
 
 
 def csv_text(frame: pd.DataFrame) -> str:

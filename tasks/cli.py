@@ -7,12 +7,12 @@ import sys
 import click
 
 from pipeline.errors import PldlError, describe
-from tasks import file_commands, workspace_commands
+from tasks import file_commands, people_commands, workspace_commands
 from tasks.console import show_progress
 
 
 @click.group(
-    commands=[*workspace_commands.COMMANDS, *file_commands.COMMANDS],
+    commands=[*workspace_commands.COMMANDS, *file_commands.COMMANDS, *people_commands.COMMANDS],
     context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pldl")

@@ -39,7 +39,7 @@ TABLES = {
     "vote-value": ("vote_value", "error_curve", "next_votes", "outlook"),
     "learning-curves": ("learning_curves",),
     "communities": ("communities",),
-    "annotators": ("uninformative",),
+    "annotators": ("uninformative", "copies"),
     "contested": ("contested", "disagreement", "label_mix"),
     "changes": ("changes", "moved", "label_drift", "history"),
     "cluster-examples": ("cluster_profiles", "cluster_examples"),
@@ -145,7 +145,9 @@ def _workers(dataset: Dataset, settings: Settings) -> Iterator[Stage]:
     )
     yield _stage("communities", "workers:annotators", corpus, training)
     yield _stage(
-        "annotators", "workers:name_annotators", _ingested("roster") | {"profiles": Input("communities", "profiles")}
+        "annotators",
+        "workers:name_annotators",
+        _ingested("roster") | {name: Input("communities", name) for name in ("profiles", "twins")},
     )
     secret = {"key": dataset.key.secret}
     yield _stage("groups", "attributes:groups", _ingested("votes", "items", "labels", "groups"), context=secret)

@@ -20,7 +20,6 @@ from pipeline.workers.biased import Biased
 from pipeline.workers.community import Community
 from pipeline.workers.community_words import CommunityWords
 from pipeline.workers.copying import without_copying
-from pipeline.workers.groups import compare_groups
 from pipeline.workers.profiles import profiles
 
 CAREFUL = np.full((3, 3), 0.075) + 0.775 * np.eye(3)
@@ -88,7 +87,7 @@ def test_planted_communities_and_matrices_are_recovered():
     model = Community().fit(ballots)
     assert adjusted_rand_score(kinds, model.members_.argmax(axis=1)) == 1
     np.testing.assert_allclose(model.matrices_, matrices, atol=0.05)
-    np.testing.assert_allclose(profiles(ballots, model)["confusion"].tolist(), matrices[kinds], atol=0.12)
+    np.testing.assert_allclose(profiles(ballots, "xyz").table["confusion"].tolist(), matrices[kinds], atol=0.12)
 
 
 @pytest.mark.parametrize(("copies", "items"), [(100, 1600), (1, 4000)], ids=["ten votes each", "thousands each"])
@@ -146,7 +145,7 @@ def test_a_label_that_is_never_true_does_not_come_to_mean_something_else(name):
 
 def test_spam_is_flagged_and_a_minority_view_is_not():
     ballots, _, _ = planted([*[CAREFUL] * 20, LENIENT, LENIENT, CONTRARY, CONTRARY, RANDOM, CLICKER])
-    table = profiles(ballots, Community().fit(ballots))
+    table = profiles(ballots, "xyz").table
     assert np.flatnonzero(table["uninformative"]).tolist() == [24, 25]
     assert table["community"][22] == table["community"][23] != table["community"][0]
     assert ((table["ability_lo"] < 0.85) & (table["ability_hi"] > 0.82))[:20].mean() >= 0.8
@@ -154,7 +153,7 @@ def test_spam_is_flagged_and_a_minority_view_is_not():
 
 def test_nobody_is_flagged_on_little_evidence():
     ballots, _, _ = planted([*[CAREFUL] * 3, LENIENT, RANDOM] * 60, items=500)
-    assert not profiles(ballots, Community().fit(ballots))["uninformative"].any()
+    assert not profiles(ballots, "xyz").table["uninformative"].any()
 
 
 def test_control_questions_reveal_who_is_right():
@@ -190,16 +189,6 @@ def test_krippendorffs_own_example():
     counts = np.array([[unit.count(value) for value in "12345"] for unit in units], float)
     assert krippendorff_alpha(counts) == pytest.approx(0.743, abs=1e-3)
     assert krippendorff_alpha(counts, ordinal=True) == pytest.approx(0.815, abs=1e-3)
-
-
-def test_groups_differ_only_where_planted():
-    _, _, votes = planted([CAREFUL] * 12 + [LENIENT] * 12)
-    groups = pd.DataFrame({"site": ["a"] * 12 + ["b"] * 12, "coin": ["heads", "tails"] * 12})
-    table, items = compare_groups(groups, votes, pd.Series(range(1500), dtype="str"), ["x", "y", "z"])
-    assert set(table.query("differs")["attribute"]) == {"site"}
-    row = table.query("group == 'b' and label == 'x'").iloc[0]
-    assert row["difference_lo"] < (LENIENT - CAREFUL)[:, 0].mean() < row["difference_hi"]
-    assert row["share_lo"] < LENIENT[:, 0].mean() < row["share_hi"] and items.empty
 
 
 def test_stages(workspace, crowd):

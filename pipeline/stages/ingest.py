@@ -36,10 +36,6 @@ def ingest(
     if "known_files" in previous and key.is_known and not allow_shrink:
         refuse_shrinking(folder, described, reading, roster, previous, key)
     corpus.check_and_warn()
-    groups = corpus.annotators.drop(columns="annotator_id")
-    for name, values in groups.items():
-        # A value that few annotators share, such as an e-mail address, would say who they are.
-        groups[name] = values.where(values.map(values.value_counts()) >= smallest_group, "")
     return {
         "labels": corpus.labels,
         "items": corpus.items,
@@ -47,7 +43,7 @@ def ingest(
         "votes": corpus.votes,
         "controls": corpus.controls,
         "roster": roster,
-        "groups": sealed(groups.loc[:, (groups != "").any()], key.secret),
+        "groups": sealed(corpus.attributes(smallest_group), key.secret),
         "skipped": pd.DataFrame(list(corpus.skipped.items()), columns=["reason", "rows"]).astype({"reason": "str"}),
         "files": described[["file", "format", "rows"]],
         "known_files": described[["token", "rows", "digest", "folders"]],

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from pipeline.catalogue import WORKER_MODELS, find
+from pipeline.counts import count_votes
 from pipeline.errors import NotApplicable
 from pipeline.evaluation.metrics import log_loss
+from pipeline.scale import is_ordinal
 from pipeline.tables import Tables, label_columns, label_table
 from pipeline.workers.ballots import Ballots
-from pipeline.workers.community import Community
 from pipeline.workers.groups import compare_groups
-from pipeline.workers.profiles import profiles
+from pipeline.workers.profiles import named, profiles
 
 LEAST_PROBABILITY = 1e-6  # keeps one confident miss from making the log loss infinite
 
@@ -58,21 +59,22 @@ def labels(method: str, use_gold: bool, seed: int, texts: pd.DataFrame, **corpus
 
 def annotators(use_gold: bool, seed: int, **corpus: pd.DataFrame) -> Tables:
     ballots, names = _ballots(**corpus, use_gold=use_gold), corpus["labels"]["label"].tolist()
-    model = Community(seed=seed).fit(ballots)
-    table = profiles(ballots, model)
+    found = profiles(
+        ballots, names, is_ordinal(corpus["labels"], count_votes(corpus["votes"], ballots.items, len(names))), seed
+    )
     communities = [
-        label_columns(model.matrices_[community], names).assign(
+        label_columns(found.matrices[community], names).assign(
             community=community, annotators=len(members), votes=members["votes"].sum(), true_label=names
         )
-        for community, members in table.groupby("community")
+        for community, members in found.table.groupby("community")
     ]
-    return {"profiles": table, "communities": pd.concat(communities)}
+    return {"profiles": found.table, "twins": found.twins, "communities": pd.concat(communities)}
 
 
-def name_annotators(roster: pd.DataFrame, profiles: pd.DataFrame) -> Tables:
-    table = roster.join(profiles).sort_values("annotator_id")
-    flagged = table.query("uninformative").drop(columns="confusion", errors="ignore")
-    return {"annotators": table, "uninformative": flagged.sort_values("votes", ascending=False, kind="stable")}
+def name_annotators(roster: pd.DataFrame, profiles: pd.DataFrame, twins: pd.DataFrame) -> Tables:
+    table = named(profiles, twins, roster["annotator_id"])
+    busiest = table.drop(columns="confusion", errors="ignore").sort_values("votes", ascending=False, kind="stable")
+    return {"annotators": table, "uninformative": busiest.query("uninformative"), "copies": busiest.query("copies")}
 
 
 def groups(votes: pd.DataFrame, items: pd.DataFrame, labels: pd.DataFrame, groups: pd.DataFrame) -> Tables:

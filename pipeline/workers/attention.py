@@ -64,12 +64,12 @@ class _Tallies(NamedTuple):
 
 
 def fit_attention(
-    ballots: Ballots, kinds: Sequence[tuple[float, float]], tilt: np.ndarray, start: np.ndarray, max_steps: int
+    ballots: Ballots, kinds: Sequence[tuple[float, float]], start: np.ndarray, max_steps: int
 ) -> Attention:
-    """`tilt` multiplies each item's prior, and `start` is a first posterior. Both are (items, labels)."""
+    """`start` is a first (items, labels) posterior."""
     (votes, gold), labels, own = _with_controls(ballots), ballots.labels, slice(ballots.items)
     priors, added = np.array(kinds), np.zeros((len(gold) - ballots.items, labels))
-    allowed, start = np.vstack([tilt, added]), np.vstack([start, added])
+    allowed, start = np.vstack([np.broadcast_to(ballots.tilt, start.shape), added]), np.vstack([start, added])
     allowed[gold >= 0] = start[gold >= 0] = np.eye(labels)[gold[gold >= 0]]
     anchor = np.asarray(LabelPrior.anchored(ballots).prior)
     usual_habit = labels * shares(anchor)[votes.pair_label, None]
@@ -99,8 +99,7 @@ def expected_matrices(ballots: Ballots, fitted: Attention) -> np.ndarray:
 
 def _with_controls(ballots: Ballots) -> tuple[_Votes, np.ndarray]:
     """The votes and the gold labels, with each answer to a control question as one more item."""
-    cells = np.repeat(np.arange(ballots.control_counts.size), ballots.control_counts.astype(np.int64).ravel())
-    pair, gold = np.divmod(cells, ballots.labels)
+    pair, gold = ballots.control_answers()
     starts = np.r_[ballots.starts, ballots.starts[-1] + 1 + np.arange(len(pair))]
     weight = np.r_[ballots.weight, np.ones(len(pair))]
     votes = _Votes(starts, np.r_[ballots.pair, pair], weight, ballots.pair_worker, ballots.pair_label)

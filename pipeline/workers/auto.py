@@ -8,7 +8,7 @@ Workers who copy each other share a vote, an item's crew sets its prior, left-ou
 and words add their evidence where there is text.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -22,7 +22,7 @@ from pipeline.workers.ballots import Ballots
 from pipeline.workers.base import affordable_restarts
 from pipeline.workers.copying import without_copying
 from pipeline.workers.core import Inference, infer
-from pipeline.workers.crews import crew_tilt
+from pipeline.workers.crews import with_crews
 from pipeline.workers.majority import Majority
 from pipeline.workers.sharpness import tempered
 from pipeline.workers.sides import LabelPrior, OwnMatrices
@@ -50,7 +50,7 @@ class Auto(Estimator):
             # Nothing tells one worker from another.
             self.posterior_, self.converged_ = Majority().fit(ballots).posterior_, True
             return self
-        ballots = without_copying(ballots)
+        ballots = without_copying(with_crews(ballots, self.seed))
         borderline, own, *subtyped = fits = self._widened(ballots)
         views = [borderline.posterior, own.posterior, np.mean([each.posterior for each in subtyped], axis=0)]
         logits = tempered(np.log(np.add(views, 1e-300)).mean(axis=0), ballots, borderline)
@@ -63,18 +63,19 @@ class Auto(Estimator):
 
     def _widened(self, ballots: Ballots) -> list[Any]:
         """The fits with borderline items, with own matrices, and with subtypes, once for each restart."""
-        tilt, steps = crew_tilt(ballots, self.seed), self.max_steps
-        plain = fit_attention(ballots, [CLEAR], tilt, ballots.vote_shares(), steps)
+        steps = self.max_steps
+        plain = fit_attention(ballots, [CLEAR], ballots.vote_shares(), steps)
         centre, start = expected_matrices(ballots, plain), plain.posterior
 
         def own_matrices() -> Inference:
             workers = OwnMatrices.around(ballots, centre, ballots.pair_counts(start) + ballots.control_counts)
-            return infer(ballots, workers, LabelPrior.anchored(ballots, tilt), start, steps)
+            return infer(ballots, workers, LabelPrior.anchored(ballots), start, steps)
 
         def subtypes(restart: int) -> Inference:
             rng = np.random.default_rng([self.seed, restart])
-            return with_subtypes(ballots, centre, LabelPrior.anchored(ballots, tilt), start, rng, steps)
+            return with_subtypes(ballots, centre, LabelPrior.anchored(ballots), start, rng, steps)
 
         restarts = range(affordable_restarts(ballots, self.restarts, SUBTYPES))
-        jobs = [partial(fit_attention, ballots, [CLEAR, BORDERLINE], tilt, start, steps), own_matrices]
-        return parallel_map(lambda job: job(), [*jobs, *(partial(subtypes, each) for each in restarts)], "true labels")
+        borderline = partial(fit_attention, ballots, [CLEAR, BORDERLINE], start, steps)
+        jobs: list[Callable] = [borderline, own_matrices, *(partial(subtypes, each) for each in restarts)]
+        return parallel_map(lambda job: job(), jobs, "true labels")

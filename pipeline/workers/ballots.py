@@ -21,6 +21,8 @@ class Ballots:
     votes : `item, annotator, label, count`, sorted by item and annotator.
     gold : each item's known label, or -1.
     controls : votes on control questions, as `annotator, label, gold`.
+
+    `tilt` multiplies each label's prior. It has one row, or one per item.
     """
 
     def __init__(
@@ -31,15 +33,15 @@ class Ballots:
         gold: np.ndarray | None = None,
         controls: pd.DataFrame | None = None,
     ) -> None:
-        self.items, self.labels = items, labels
+        self.items, self.labels, self.tilt = items, labels, np.ones((1, labels))
         self.gold = np.full(items, -1) if gold is None else gold.astype(np.int64)
         self.item, self.label = votes["item"].to_numpy(), votes["label"].to_numpy()
         annotator, count = votes["annotator"].to_numpy(np.int64), votes["count"].to_numpy(float)
         self.annotators = int(annotator.max()) + 1
         self.workers = self.annotators + bool((annotator < 0).any())
         self.worker = np.where(annotator < 0, self.annotators, annotator)
-        response = np.cumsum(np.r_[0, (np.diff(self.item) != 0) | (np.diff(annotator) != 0)])
-        size = np.bincount(response, count)[response]
+        self.answer = np.cumsum(np.r_[0, (np.diff(self.item) != 0) | (np.diff(annotator) != 0)])
+        size = np.bincount(self.answer, count)[self.answer]
         self.weight = count / size * np.where(annotator < 0, np.minimum(size, MOST_ANONYMOUS_VOTES), 1)
         self.starts = np.searchsorted(self.item, np.arange(items + 1))
         self.voted = np.diff(self.starts) > 0
@@ -64,6 +66,11 @@ class Ballots:
         other = copy.copy(self)
         other.weight, other.by_item = weight, csr_array((weight, self.pair, self.starts), self.by_item.shape)
         return other
+
+    def control_answers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The pair and the gold label of each answer to a control question."""
+        counts = self.control_counts.astype(np.int64).ravel()
+        return np.divmod(np.repeat(np.arange(len(counts)), counts), self.labels)
 
     def per_worker(self, per_pair: np.ndarray) -> np.ndarray:
         return self._by_worker @ per_pair

@@ -2,6 +2,8 @@
 model with one mix for all would take the difference for the workers' bias, and undo their votes.
 """
 
+import copy
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -11,11 +13,11 @@ from pipeline.workers.ballots import Ballots
 STRENGTHS = 4.0 ** np.arange(6)  # in items: how firmly a worker's mix is held to everyone's
 
 
-def crew_tilt(ballots: Ballots, seed: int) -> np.ndarray:
-    """(items, labels): how much commoner each label is on the other items of this item's voters than overall.
+def with_crews(ballots: Ballots, seed: int) -> Ballots:
+    """The ballots, tilted by how much commoner each label is on the other items of an item's voters than overall.
 
     A worker's items are judged by their other voters, so that a habit of their own is not taken for a mix.
-    The strength that best predicts the items' leading labels is kept; where none does, the tilt is one.
+    The strength that best predicts the items' leading labels is kept; where none does, there is no tilt.
     """
     leading, by_others, judged = _leaders(ballots, seed)
     worker, item, weight = ballots.worker[judged], ballots.item[judged], ballots.weight[judged]
@@ -29,12 +31,12 @@ def crew_tilt(ballots: Ballots, seed: int) -> np.ndarray:
         own = csr_array((part * weight, (item, by_others[judged])), crew.shape).toarray()
         return shares(crew - own + 1e-9 * overall) / overall
 
-    best, gain = np.ones((ballots.items, ballots.labels)), 0.0
+    tilted, gain = copy.copy(ballots), 0.0
     for candidate in map(tilt, STRENGTHS[::-1]):
         if (evidence := np.log(candidate[voted, leading[voted]]).sum()) <= gain:
             break
-        best, gain = candidate, evidence
-    return best
+        tilted.tilt, gain = candidate, evidence
+    return tilted
 
 
 def _leaders(ballots: Ballots, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

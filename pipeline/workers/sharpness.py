@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.optimize import brentq, minimize
-from scipy.sparse import csr_array
-from scipy.special import chdtri, logsumexp
+from scipy.special import chdtri
 
 from pipeline.counts import softmax
 from pipeline.workers.attention import Attention
 from pipeline.workers.ballots import Ballots
+from pipeline.workers.others import Others
 
 MOST_CELLS = 200_000  # votes x labels
 FALSE_ALARMS = 0.01  # how often a model that is right is made less sure
@@ -36,10 +36,8 @@ def tempered(logits: np.ndarray, ballots: Ballots, fitted: Attention) -> np.ndar
 
 def _best_power(ballots: Ballots, fitted: Attention, votes: np.ndarray) -> float:
     """The power of the posterior at which an item's other votes best name each vote; 1 unless that is clearly worse."""
-    item, label, weight, each = ballots.item[votes], ballots.label[votes], ballots.weight[votes], np.arange(len(votes))
-    logs, row = np.log(fitted.likelihood(fitted.chances[votes], label)), np.unique(item, return_inverse=True)[1]
-    whole = (csr_array((weight, (row, each))) @ logs.reshape(len(logs), -1))[row].reshape(logs.shape)
-    others = logsumexp(np.log(fitted.prior[item]) + whole - np.minimum(weight, 1)[:, None, None] * logs, axis=1)
+    label, weight, each = ballots.label[votes], ballots.weight[votes], np.arange(len(votes))
+    others = Others(ballots, fitted, votes).logits(votes)
 
     def loss(point: np.ndarray) -> float:
         power, care = point

@@ -35,12 +35,12 @@ class LabelPrior:
 
     def __init__(self, labels: int, prior: np.ndarray | float = 1.0, tilt: np.ndarray | None = None) -> None:
         self.labels, self.prior = labels, prior
-        self.log_tilt = np.zeros((1, labels)) if tilt is None or (tilt == 1).all() else np.log(tilt)
+        self.log_tilt = np.zeros((1, labels)) if tilt is None else np.log(tilt)
 
     @classmethod
-    def anchored(cls, ballots: Ballots, tilt: np.ndarray | None = None) -> "LabelPrior":
+    def anchored(cls, ballots: Ballots) -> "LabelPrior":
         """Held near the vote shares, so that a rare label cannot drift into standing for a kind of item."""
-        return cls(ballots.labels, 1 + ballots.vote_shares()[ballots.voted].sum(axis=0), tilt)
+        return cls(ballots.labels, 1 + ballots.vote_shares()[ballots.voted].sum(axis=0), ballots.tilt)
 
     def update(self, expected: np.ndarray) -> tuple[np.ndarray, float]:
         counts = np.einsum("is->s", expected).reshape(self.labels, -1)

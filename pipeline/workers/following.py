@@ -1,0 +1,136 @@
+"""How far each annotator's answers go with the other answers, and how far that is usual on the same items.
+
+Every test holds a person's own mix of labels fixed, so leniency is no evidence against them.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.special import chdtrc, ndtri
+
+from pipeline.counts import shares, summed
+from pipeline.workers.answers import Answers
+
+# A link counts at the first level. With many answers, one too weak to matter must reach the second.
+LEVEL, LEVEL_IF_WEAK, WEAK_CORRELATION = 0.01, 0.0001, 0.15
+MOST_KIN_ON_ITEM = 20
+
+
+class Following:
+    """Attributes, with a row per worker
+    ----------
+    used : (workers, labels) answers. `due` is the same for the items' true labels, as the others see them.
+    usual_mix : (workers, labels) shares of the answers that an ordinary person would give on these items.
+    follows : whether the answers go with the others' in any way: alike, contrary or along the scale.
+    usual : how well other people follow on these items, from 0 (not at all) to 1 (as well as on any items).
+    """
+
+    def __init__(self, answers: Answers, ordinal: bool) -> None:
+        self.answers, table, shape = answers, answers.table, (answers.workers, answers.labels)
+        self.used = csr_array((np.ones(len(table)), (table["worker"], table["label"])), shape).toarray()
+        self.size = self.used.sum(axis=1)
+        items, leading = table["item"].max() + 1, np.empty(len(table), np.int64)
+        self.due, usual_votes, expected = np.zeros(shape), np.zeros(shape), np.zeros(shape[0])
+        # Sums of: one, an answer's score, every label's score, and the answer itself. A score is a log chance.
+        own, on_item, variance = (
+            np.zeros((shape[0], 2 + 2 * shape[1])),
+            np.zeros((items, 2 + 2 * shape[1])),
+            0 * expected,
+        )
+        for rows, truth in answers.chunks(table):
+            worker, label, each = rows["worker"].to_numpy(), rows["label"].to_numpy(), np.arange(len(rows))
+            chances = answers.usual_chances(rows, truth)
+            scores, size = np.log(chances), np.maximum(self.size, 1)[:, None]
+            parts = np.column_stack([np.ones(len(rows)), scores[each, label], scores, np.eye(shape[1])[label]])
+            own += summed(worker, parts, shape[0])
+            on_item += summed(rows["item"], parts, items)
+            self.due += summed(worker, truth, shape[0])
+            usual_votes += summed(worker, chances, shape[0])
+            leading[rows.index] = truth.argmax(axis=1)
+            scores -= (summed(worker, scores, shape[0]) / size)[worker]
+            expected += np.bincount(worker, (chances * scores).sum(axis=1), shape[0])
+            mix = (self.used / size)[worker]
+            scores -= (mix * scores).sum(axis=1, keepdims=True)
+            variance += np.bincount(worker, (mix * scores**2).sum(axis=1), shape[0])
+        # The variance is that of the covariance when a worker's answers are shuffled among their items.
+        found = _covariance(own)
+        self.follows = _is_link(np.abs(found), variance * self.size / np.maximum(self.size - 1, 1), self.size)
+        self.follows |= _is_associated(table, leading, shape[0])
+        if ordinal:
+            self.follows |= _follows_scale(table, shape[0])
+        self.usual_mix = shares(usual_votes + 1e-9)
+        met = csr_array((np.ones(len(table)), (table["worker"], table["item"])), (shape[0], items))
+        self.usual = _usual(met, met @ on_item - own, found, expected)
+
+    def has_kin(self) -> np.ndarray:
+        """Whether a worker agrees beyond chance with others who do not follow the crowd: with all, or with one."""
+        table, workers, mix = self.answers.table, len(self.size), shares(self.used)
+        apart = table.loc[~self.follows[table["worker"]], ["worker", "item", "label"]]
+        kin = apart.sample(frac=1, random_state=0).groupby("item").head(MOST_KIN_ON_ITEM)
+        met = apart.merge(kin, on="item", suffixes=("", "_kin")).query("worker != worker_kin")
+        one, other, label, theirs = (met[name].to_numpy() for name in ("worker", "worker_kin", "label", "label_kin"))
+        pair, keys = pd.factorize(one * workers + other)
+        owner, partner = np.divmod(keys, workers)
+        by_chance = sum(column[owner] * column[partner] for column in mix.T)
+        excess = (label == theirs) - mix[one, theirs] - mix[other, label] + np.asarray(by_chance)[pair]
+        together = _is_link(*(np.bincount(one, each, workers) for each in (excess, excess**2, np.ones(len(one)))))
+        level = LEVEL_IF_WEAK / np.bincount(owner)[owner]
+        close = np.bincount(pair, excess) > -ndtri(level) * np.sqrt(np.bincount(pair, excess**2)) + 1e-9
+        return together | (np.bincount(owner, close, workers) > 0)
+
+
+def _covariance(sums: np.ndarray) -> np.ndarray:
+    """The answers' summed scores, less what the same answers would score if shuffled."""
+    scores, answers = np.split(sums[:, 2:], 2, axis=1)
+    return sums[:, 1] - (scores * answers).sum(axis=1) / np.maximum(sums[:, 0], 1)
+
+
+def _usual(met: csr_array, peers: np.ndarray, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The lower of how a worker's fellow voters follow on all their items, and on this worker's."""
+    size = met.sum(axis=1)
+    rates = np.column_stack([found, expected]) / np.maximum(size, 1)[:, None]
+    # Everyone's mean counts as one more fellow, for those who met control questions only.
+    fellows = met @ (met.T @ rates) - size[:, None] * rates + [found.sum(), expected.sum()] / size.sum()
+    anywhere = fellows[:, 0] / np.maximum(fellows[:, 1], 1e-9)
+    here = _covariance(peers) / np.maximum(peers[:, 0], 1) / np.maximum(rates[:, 1], 1e-9)
+    # A lone fellow's record on these items is only this worker's own, seen from the other side.
+    return np.clip(np.where(peers[:, 0] >= 1.5 * size, np.minimum(anywhere, here), anywhere), 0, 1)
+
+
+def _is_link(covariance: np.ndarray, variance: np.ndarray, size: np.ndarray) -> np.ndarray:
+    errors = np.clip(WEAK_CORRELATION * np.sqrt(size), -ndtri(LEVEL), -ndtri(LEVEL_IF_WEAK))
+    return covariance > errors * np.sqrt(variance) + 1e-6
+
+
+def _is_associated(table: pd.DataFrame, leading: np.ndarray, workers: int) -> np.ndarray:
+    """Pearson's test of a worker's labels against the others' leading ones, which finds one who swaps two labels."""
+    cells = table.assign(leading=leading).groupby(["worker", "label", "leading"]).size().reset_index(name="n")
+    rows, columns = (cells.groupby(["worker", side])["n"].transform("sum") for side in ("label", "leading"))
+    worker = cells["worker"]
+    statistic = (np.bincount(worker, cells["n"] ** 2 / rows / columns, workers) - 1) * np.bincount(
+        worker, cells["n"], workers
+    )
+    row_count, column_count = (np.bincount(worker, cells["n"] / side, workers).round() for side in (rows, columns))
+    freedom = (row_count - 1) * (column_count - 1)
+    size = np.bincount(worker, cells["n"], workers)
+    # In a table with more cells than answers, the statistic has no such distribution.
+    return (
+        (freedom > 0) & (row_count * column_count <= size) & (chdtrc(np.maximum(freedom, 1), statistic) < LEVEL_IF_WEAK)
+    )
+
+
+def _follows_scale(table: pd.DataFrame, workers: int) -> np.ndarray:
+    """By the correlation of a worker's answers with the others' mean answer, or of their ranks."""
+    label = table["label"].astype(float)
+    by_item = label.groupby(table["item"])
+    others = table["gold"].where(
+        table["gold"] >= 0, (by_item.transform("sum") - label) / (by_item.transform("size") - 1)
+    )
+    both = pd.DataFrame({"own": label, "others": others}).dropna()
+    worker, follows = table["worker"][both.index], np.zeros(workers, bool)
+    size = np.bincount(worker, minlength=workers)
+    for values in (both, both.groupby(worker).rank()):
+        own, theirs = (values - values.groupby(worker).transform("mean")).to_numpy().T
+        covariance, *squares = (np.bincount(worker, each, workers) for each in (own * theirs, own**2, theirs**2))
+        follows |= _is_link(np.abs(covariance), squares[0] * squares[1] / np.maximum(size - 1, 1), size)
+    return follows
