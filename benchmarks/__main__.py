@@ -38,6 +38,8 @@ SUITES = {
         "plan-replay": estimates.plan_replay,
         "true-labels": labels.gold_sets,
         "weather-labels": labels.weather,
+        "flags": labels.flags,
+        "popquorn": labels.popquorn,
         "words-alone": labels.words_alone,
         "train-predict": lambda: predictors.table("auto"),
     },

@@ -1,4 +1,4 @@
-"""How often the worker models find the true label, on public data with gold."""
+"""How often the worker models find the true label, and whom the flags name, on public data with gold."""
 
 import numpy as np
 import pandas as pd
@@ -26,20 +26,73 @@ EBCC = {
     "zencrowd": 0.912,
 }
 DRAWS = 10
+CLICKERS = 10
+FEWEST_GOLD = 20
+
+
+def gold_set(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    if not local_copy():
+        raise SystemExit("these sets cannot be fetched: name their folder in PLDL_PUBLIC_DATA")
+    votes, truth = (pd.read_csv(local_copy() / "gold" / name / file, dtype=str) for file in ("label.csv", "truth.csv"))
+    return votes, truth.set_index("item")["truth"]
 
 
 def gold_sets() -> pd.DataFrame:
-    if not local_copy():
-        raise SystemExit("these sets cannot be fetched: name their folder in PLDL_PUBLIC_DATA")
+    def accuracy(name: str, method: str, most_votes: int | None) -> float:
+        votes, gold = gold_set(name)
+        if most_votes:
+            votes = votes.sample(frac=1, random_state=0).groupby("item").head(most_votes)
+        return (pipeline.aggregate(votes, method).set_index("item_id")["label"].reindex(gold.index) == gold).mean()
 
-    def accuracy(name: str) -> float:
-        folder = local_copy() / "gold" / name
-        found = pipeline.aggregate(folder / "label.csv").set_index("item_id")["label"]
-        gold = pd.read_csv(folder / "truth.csv", dtype=str, index_col="item")["truth"]
-        return (found.reindex(gold.index) == gold).mean()
-
-    table = pd.DataFrame({"EBCC": EBCC, "`auto`": {name: accuracy(name) for name in EBCC}}).T
+    rows = {"EBCC": EBCC}
+    for most_votes, suffix in ((None, ""), (3, ", three votes")):
+        for method in ("majority", "biased", "auto"):
+            rows[f"`{method}`{suffix}"] = {name: accuracy(name, method, most_votes) for name in EBCC}
+    table = pd.DataFrame(rows).T
     return table.assign(Mean=table.mean(axis=1)).reset_index(names="Method")
+
+
+def flags() -> pd.DataFrame:
+    """The flags are raised without gold, and then held against it."""
+    rows = []
+    for name in EBCC:
+        votes, gold = gold_set(name)
+        table = pipeline.annotators(votes).set_index("annotator_id")
+        known = votes.assign(gold=votes["item"].map(gold)).dropna()
+        kappa = known.groupby("worker").apply(_kappa).where(known.groupby("worker").size() >= FEWEST_GOLD)
+        flagged, kappa = table["uninformative"], kappa.reindex(table.index)
+        rows.append(
+            {
+                "Data": name,
+                "Annotators": len(table),
+                "Flagged": flagged.sum(),
+                "Their highest kappa": kappa[flagged].max() if kappa[flagged].notna().any() else "",
+                "Unflagged, with a kappa within 0.1 of zero": (kappa[~flagged].abs() < 0.1).sum(),
+                "Named as copying": table["copies"].sum(),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _kappa(votes: pd.DataFrame) -> float:
+    chance = (votes["label"].value_counts(normalize=True) * votes["gold"].value_counts(normalize=True)).sum()
+    return ((votes["label"] == votes["gold"]).mean() - chance) / (1 - chance) if chance < 1 else np.nan
+
+
+def popquorn() -> str:
+    names = {"instance_id": "item_id", "user_id": "annotator_id", "offensiveness": "label"}
+    votes = pd.read_csv(local_copy() / "popquorn/raw_data.csv", usecols=list(names)).rename(columns=names)
+    real, rng, found, wrongly = pipeline.annotators(votes), np.random.default_rng(0), 0, 0
+    for _ in range(DRAWS):
+        clickers = rng.choice(votes["annotator_id"].unique(), CLICKERS, replace=False)
+        clicks = votes["label"].mask(votes["annotator_id"].isin(clickers), rng.integers(1, 6, len(votes)))
+        flagged = pipeline.annotators(votes.assign(label=clicks)).query("uninformative")["annotator_id"].astype(int)
+        found, wrongly = found + flagged.isin(clickers).sum(), wrongly + (~flagged.isin(clickers)).sum()
+    return (
+        f"Of POPQUORN's {len(real)} annotators, {real['uninformative'].sum()} are flagged. With {CLICKERS} of them "
+        f"replaced by simulated random clickers, {DRAWS} times over, {found} of the {CLICKERS * DRAWS} clickers are "
+        f"flagged, and {wrongly} of the others."
+    )
 
 
 def weather() -> pd.DataFrame:

@@ -56,7 +56,7 @@ SETTINGS = {
             "What each network is trained on. Any estimate can be added.",
             [*VOTE_TARGETS, *ESTIMATES],
         ),
-        "epochs": Setting(25, "The epoch that is best on dev is kept."),
+        "epochs": Setting(25, "The most epochs that are tried on dev."),
         "vectors": Setting("", "A GloVe text file of 100 dimensions. Empty: a seeded random start."),
         "full": Setting(False, "Train on every item and every repeated vote even on large data."),
     },

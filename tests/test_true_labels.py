@@ -8,6 +8,7 @@ from planted import answered, in_crews, ordinary, panels, vote_table
 import pipeline
 from pipeline.counts import shares, softmax
 from pipeline.ingest.read import read_corpus
+from pipeline.simulate import simulate
 from pipeline.workers.attention import BORDERLINE, CLEAR, fit_attention
 from pipeline.workers.ballots import Ballots
 from pipeline.workers.crews import with_crews
@@ -98,3 +99,9 @@ def test_the_compiled_posterior_equals_a_naive_one():
     others = [posterior(item, ballots.worker != worker) for item, worker in zip(ballots.item, ballots.worker)]
     each = np.arange(len(others))
     np.testing.assert_allclose(softmax(Others(ballots, fitted, each).logits(each)), others, atol=1e-9)
+
+
+def test_words_do_not_outweigh_many_votes():
+    votes = simulate(items=400, votes=25, concentration=4).votes
+    with_words, without = (pipeline.aggregate(each)["label"] for each in (votes, votes.drop(columns="text")))
+    assert (with_words != without).mean() < 0.03

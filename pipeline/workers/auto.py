@@ -24,7 +24,7 @@ from pipeline.workers.copying import without_copying
 from pipeline.workers.core import Inference, infer
 from pipeline.workers.crews import with_crews
 from pipeline.workers.majority import Majority
-from pipeline.workers.sharpness import tempered
+from pipeline.workers.sharpness import sharpness
 from pipeline.workers.sides import LabelPrior, OwnMatrices
 from pipeline.workers.subtypes import SUBTYPES, with_subtypes
 from pipeline.workers.words import WordModel
@@ -53,10 +53,13 @@ class Auto(Estimator):
         ballots = without_copying(with_crews(ballots, self.seed))
         borderline, own, *subtyped = fits = self._widened(ballots)
         views = [borderline.posterior, own.posterior, np.mean([each.posterior for each in subtyped], axis=0)]
-        logits = tempered(np.log(np.add(views, 1e-300)).mean(axis=0), ballots, borderline)
+        logits = np.log(np.add(views, 1e-300)).mean(axis=0)
+        scale = sharpness(logits, ballots, borderline)
         if texts is not None and any(texts):
             logits += WordModel().fit(ballots, texts, ballots.with_gold(softmax(logits))).held_out_
-        self.posterior_, self.converged_ = ballots.with_gold(softmax(logits)), all(each.converged for each in fits)
+        # Tempering the words too keeps it from changing any label.
+        self.posterior_ = ballots.with_gold(softmax(scale * logits))
+        self.converged_ = all(each.converged for each in fits)
         if not self.converged_:
             log.warning(f"the true labels were still changing after {self.max_steps} steps")
         return self

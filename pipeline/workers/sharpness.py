@@ -14,15 +14,15 @@ FALSE_ALARMS = 0.01  # how often a model that is right is made less sure
 LEAST_POWER = 0.05
 
 
-def tempered(logits: np.ndarray, ballots: Ballots, fitted: Attention) -> np.ndarray:
-    """The logits, scaled down until they are on average no surer than the attention model has shown it may be.
+def sharpness(logits: np.ndarray, ballots: Ballots, fitted: Attention) -> float:
+    """What to scale the logits by, so that on average they are no surer than the attention model may be.
 
     That model sets the level because its workers do not vouch for themselves, as they do in the others.
     """
     step = 1 + len(ballots.item) * ballots.labels // MOST_CELLS
     chosen = (np.arange(ballots.items) % step == 0) & ballots.voted & (ballots.gold < 0)
     if not chosen.any():
-        return logits
+        return 1.0
     power = _best_power(ballots, fitted, np.flatnonzero(chosen[ballots.item]))
     allowed = softmax(power * np.log(fitted.posterior[chosen] + 1e-300)).max(axis=1).mean()
 
@@ -30,8 +30,8 @@ def tempered(logits: np.ndarray, ballots: Ballots, fitted: Attention) -> np.ndar
         return softmax(scale * logits[chosen]).max(axis=1).mean() - allowed
 
     if excess(1) <= 0:
-        return logits
-    return logits * (LEAST_POWER if excess(LEAST_POWER) >= 0 else brentq(excess, LEAST_POWER, 1, xtol=1e-3))
+        return 1.0
+    return LEAST_POWER if excess(LEAST_POWER) >= 0 else brentq(excess, LEAST_POWER, 1, xtol=1e-3)
 
 
 def _best_power(ballots: Ballots, fitted: Attention, votes: np.ndarray) -> float:
