@@ -13,6 +13,7 @@ from pipeline.errors import PldlError, listing, unknown
 from pipeline.ingest.annotators import groups_from_table, groups_from_votes
 from pipeline.ingest.column import Column, text_array
 from pipeline.ingest.items import Listed, Variants, item_texts, single_values
+from pipeline.ingest.label_order import in_scale_order, scale_notes
 from pipeline.ingest.labels import (
     LabelSet,
     commonest_spellings,
@@ -67,7 +68,7 @@ def merge(
         raise PldlError(f"{files[0].name}: holds no votes" + (f" (rows left out: {reasons})" if reasons else ""))
 
     spelling = rows.column("label").compact()
-    labels = _labels(spelling, rows, options)
+    labels, is_files_order = _labels(spelling, rows, options)
     label = labels.indices(spelling)
     both = Column.concat([rows.column("item"), listed.cells["item"]]).compact()
     item_ids, item, listed_item = both.values, both.codes[: len(label)], both.codes[len(label) :]
@@ -79,6 +80,7 @@ def merge(
     if not options.labels:  # a label that only replaced answers used is none of the set's
         used = np.bincount(np.r_[label[counted], label[rows.counts == 0]], minlength=len(labels.keys)) > 0
         labels = LabelSet([key for key, kept in zip(labels.keys, used) if kept], labels.aliases)
+        labels = in_scale_order(labels, options.ordinal, is_files_order, files[0].name)
         label = labels.indices(spelling)
     cell = item.astype(np.int64) * len(labels.keys) + label
     may_repeat = np.array([file.layout.record is None for file in files])
@@ -114,15 +116,18 @@ def merge(
     del cell, named, counted, annotator  # makes room for the texts
     items, texts, notes = _items(rows, item, listed, listed_item, item_ids, labels, options)
     ordinal = pd.array([options.ordinal] * len(label_names), dtype="boolean")
+    label_table = pd.DataFrame({"label": pd.array(label_names, dtype="str"), "ordinal": ordinal})
+    if any(files[index].is_multi_select for index in np.unique(rows.file[unnamed])):
+        label_table["loose_ticks"] = True
     return Corpus(
-        labels=pd.DataFrame({"label": pd.array(label_names, dtype="str"), "ordinal": ordinal}),
+        labels=label_table,
         items=items,
         texts=texts,
         votes=votes,
         controls=_control_table(controls, annotator_ids, labels),
         annotators=pa.table({"annotator_id": annotator_ids} | groups).to_pandas(),
         skipped={reason: count for reason, count in sorted(skipped.items()) if count},
-        notes=notes + suspicious_labels(dict(zip(label_names, per_label))),
+        notes=notes + suspicious_labels(dict(zip(label_names, per_label))) + scale_notes(label_table, votes),
     )
 
 
@@ -135,7 +140,8 @@ def _take_controls(file: FileRows) -> dict[str, Column] | None:
     return answers if "annotator" in answers else None
 
 
-def _labels(spelling: Column, rows: Joined, options: Options) -> LabelSet:
+def _labels(spelling: Column, rows: Joined, options: Options) -> tuple[LabelSet, bool]:
+    """The labels, and whether the files themselves gave their order, as a table of counts may; not the alphabet's."""
     labels = label_set(spelling.values.to_pylist(), options.labels, options.aliases)
     if len(labels.keys) > MOST_LABELS:
         raise too_many_labels(rows.files[0].name)
@@ -144,8 +150,8 @@ def _labels(spelling: Column, rows: Joined, options: Options) -> LabelSet:
         raise PldlError(f"{rows.place(row)}: {unknown('label', spelling.at(row), options.labels)}")
     orders = {tuple(map(label_key, file.layout.label_order)) for file in rows.files}
     if not options.labels and len(orders) == 1 and sorted(own := orders.pop()) == sorted(labels.keys):
-        return LabelSet(list(own), labels.aliases)
-    return labels
+        return LabelSet(list(own), labels.aliases), list(own) != sorted(own)
+    return labels, False
 
 
 def _counted_rows(

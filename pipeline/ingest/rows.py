@@ -39,6 +39,7 @@ class FileRows:
     skipped: Counter[str]
     notes: list[str]
     people: pa.Array  # every annotator that the file names, also in rows that are left out
+    is_multi_select: bool = False  # some cell holds several choices
 
     @property
     def name(self) -> str:
@@ -89,6 +90,7 @@ def read_rows(layout: Layout, options: Options) -> FileRows:
     origins, labels = split_choices(rows.cells["label"], options.separator or layout.separator, rows.place)
     if origins is not None:
         rows.take(origins)
+        rows.is_multi_select = True
     rows.cells["label"] = labels
     rows.skip("no label", labels.blank())
     if "text" not in chosen and (candidates := text_candidates(layout, chosen)):

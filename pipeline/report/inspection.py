@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from pipeline.errors import listing
+
 MOST_FILES = 20
+LEVELS = {"nominal": "none", "ordinal": "ordinal, in the order above", "interval": "interval, by the labels' values"}
 
 
 def describe(found: dict[str, Any]) -> str:
@@ -23,8 +26,14 @@ def describe(found: dict[str, Any]) -> str:
         "",
         "Votes per label:",
         *(f"{votes:>12,}  {label if label.isprintable() else repr(label)}" for label, votes in found["labels"].items()),
+        *_scale(**found["scale"]),
         "Rows left out:" + ("" if found["skipped"] else " none"),
         *(f"{rows:>12,}  {reason}" for reason, rows in found["skipped"].items()),
         *(f"note: {note}" for note in found["notes"]),
     ]
     return "\n".join(lines)
+
+
+def _scale(level: str, reason: str, off_scale: list[str]) -> list[str]:
+    lines = [f"Scale: {LEVELS[level]}; {reason}"]
+    return lines + ([f"Off the scale, and so left out of alpha: {listing(off_scale)}"] if off_scale else [])
