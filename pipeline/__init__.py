@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from pipeline.errors import PldlError
 
 if TYPE_CHECKING:
-    from pipeline.api import aggregate, estimate, inspect, predict, predict_batches, train
+    from pipeline.api import aggregate, agreement, estimate, inspect, predict, predict_batches, train
 
-__all__ = ["PldlError", "aggregate", "estimate", "inspect", "predict", "predict_batches", "train"]
+__all__ = ["PldlError", "aggregate", "agreement", "estimate", "inspect", "predict", "predict_batches", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -28,6 +28,7 @@ from pipeline.errors import PldlError
 from pipeline.ingest.read import Votes, read_corpus
 from pipeline.keywords import SEEDS, TIMES, Reading, check_whole
 from pipeline.runtime import log
+from pipeline.scale import is_ordinal, scale_of
 from pipeline.tables import label_table
 
 if TYPE_CHECKING:
@@ -44,18 +45,23 @@ def inspect(votes: Votes, **options: Unpack[Reading]) -> dict[str, Any]:
 
     Returns
     -------
-    The numbers of items, annotators and votes, the votes per label and per item, the skipped rows by reason, and each
-    file's format: what `pldl inspect --json` prints.
+    The numbers of items, annotators and votes, the votes per label and per item, the skipped rows by reason, each
+    file's format, and under `scale` whether the labels are a scale and why: what `pldl inspect --json` prints.
     """
     corpus = read_corpus(votes, **options)
     counts = corpus.counts().astype(np.int64)
     per_item = counts.sum(axis=1)
-    voted = per_item[per_item > 0]
+    voted, scale = per_item[per_item > 0], scale_of(corpus.labels, counts)
     return {
         "items": len(voted),
         "annotators": len(corpus.annotators),
         "votes": int(voted.sum()),
         "labels": dict(zip(corpus.label_names, counts.sum(axis=0).tolist())),
+        "scale": {
+            "level": scale.level,
+            "reason": scale.reason,
+            "off_scale": [] if scale.level == "nominal" else corpus.labels["label"][np.isnan(scale.points)].tolist(),
+        },
         "skipped": corpus.skipped,
         "votes_per_item": {"min": int(voted.min()), "median": float(np.median(voted)), "max": int(voted.max())},
         "items_with_text": int((corpus.texts["text"] != "").sum()),
@@ -63,6 +69,31 @@ def inspect(votes: Votes, **options: Unpack[Reading]) -> dict[str, Any]:
         "files": corpus.files,
         "notes": corpus.notes,
     }
+
+
+def agreement(votes: Votes, seed: int = 0, **options: Unpack[Reading]) -> dict[str, Any]:
+    """Measure how much the annotators disagree.
+
+    Parameters
+    ----------
+    votes : a DataFrame with a row per vote, a file, a list of files, or a dataset's folder.
+    seed : seeds the model that is needed where contested items got more votes, and the choice among repeated answers.
+    options : how to read the votes, as in `dataset.toml`, such as `ordinal=True`.
+
+    Returns
+    -------
+    What `pldl agreement --json` prints. `disagreement` is how often two people's answers to an item differ, and `alpha`
+    is Krippendorff's, at the `level` "nominal", "ordinal", "interval" or "set". Each has a 95% interval from `_lo` to
+    `_hi`. A figure that the votes cannot tell is None, and `cannot_tell` says why.
+    """
+    from pipeline.evaluation.agreement import measure_agreement
+    from pipeline.evaluation.answers import answers_of
+
+    check_whole(SEEDS, seed=seed)
+    corpus = read_corpus(votes, **options)
+    corpus.warn()
+    answers = answers_of(corpus.votes, corpus.labels, len(corpus.items), scale_of(corpus.labels, corpus.counts()), seed)
+    return {name: None if pd.isna(value) else value for name, value in measure_agreement(answers, seed).row().items()}
 
 
 def aggregate(votes: Votes, method: str = "auto", seed: int = 0, **options: Unpack[Reading]) -> pd.DataFrame:
@@ -220,7 +251,6 @@ def estimate(
     """
     from pipeline.estimates.base import Context
     from pipeline.estimates.table import distribution_table
-    from pipeline.scale import is_ordinal
 
     check_whole(SEEDS, seed=seed)
     check_whole(TIMES, restarts=restarts)

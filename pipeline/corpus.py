@@ -15,6 +15,7 @@ class Corpus:
     """Items, annotators and labels are referred to by position. Nothing here depends on the order of the input.
 
     labels : `label`, and `ordinal`: whether their order is a scale (missing where the user has not said).
+        `loose_ticks` is there, and true, where multi-select answers came without annotator ids.
     items : `item_id` in sorted order, `split` as given or blank, `gold` or -1.
     texts : `item_id`, anonymized `text` or blank.
     votes : `item`, `annotator` or -1, `label`, `count`; sorted.
@@ -46,6 +47,9 @@ class Corpus:
                 f"{self.files[0]['file']}: every vote is {self.label_names[0]!r}; a distribution needs two labels, "
                 "so check the label column or declare the others"
             )
+        self.warn()
+
+    def warn(self) -> None:
         for note in dict.fromkeys([*self.notes, *(note for file in self.files for note in file["notes"])]):
             log.warning(f"note: {note}")
 

@@ -25,6 +25,7 @@ encoder_option = click.option(
     "--encoder", metavar="NAME", help="An ONNX sentence encoder: a Hugging Face name, a folder, or none."
 )
 seed_option = click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _READING = [
     click.argument("files", metavar="FILE...", nargs=-1, required=True, type=existing_path),
     item_option,
@@ -53,13 +54,26 @@ def reads_votes(command: Callable) -> Callable:
 
 @click.command()
 @reads_votes
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def inspect(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Show what is read from annotation files or a data folder, and what is left out."""
     from pipeline.api import inspect
     from pipeline.report.inspection import describe
 
     found = inspect(files, **options)
+    click.echo(json.dumps(found, indent=1) if as_json else describe(found))
+
+
+@click.command()
+@reads_votes
+@json_option
+@seed_option
+def agreement(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """Measure how often two people's answers differ, and Krippendorff's alpha."""
+    from pipeline.api import agreement
+    from pipeline.report.agreement import describe
+
+    found = agreement(files, **options)
     click.echo(json.dumps(found, indent=1) if as_json else describe(found))
 
 
@@ -139,4 +153,4 @@ def predict(model: Path, file: Path, output: Path, **options: Any) -> None:
     write_table(predict_batches(model, file, **options), output)
 
 
-COMMANDS = [inspect, estimate, aggregate, train, predict]
+COMMANDS = [inspect, agreement, estimate, aggregate, train, predict]

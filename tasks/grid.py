@@ -31,7 +31,7 @@ EMBEDDINGS = {name: Input("embeddings", name, optional=True) for name in ("embed
 # Published under tables/, by the stage that makes them.
 TABLES = {
     "ingest": ("skipped", "files"),
-    "counts": ("label_stats", "multi_select", "agreement"),
+    "counts": ("label_stats", "multi_select"),
     "clusters": ("clusters",),
     "prediction": ("prediction", "calibration", "triage", "confusion", "leaks"),
     "worker-models": ("worker_models", "convergence", "telling_words"),
@@ -40,7 +40,7 @@ TABLES = {
     "learning-curves": ("learning_curves",),
     "communities": ("communities",),
     "annotators": ("uninformative",),
-    "contested": ("contested", "disagreement", "label_mix"),
+    "contested": ("contested", "agreement", "disagreement", "label_mix"),
     "changes": ("changes", "moved", "label_drift", "history"),
     "cluster-examples": ("cluster_profiles", "cluster_examples"),
     "groups": ("groups", "group_items"),
@@ -201,7 +201,7 @@ def _predictor(stage: str, function: str, name: str, inputs: dict, settings: Set
 
 def _highlights(dataset: Dataset, settings: Settings) -> Iterator[Stage]:
     estimated = {"distributions": FILES["distributions.parquet"]} | _ingested("texts")
-    yield _stage("contested", "highlights:contested", estimated)
+    yield _stage("contested", "highlights:contested", estimated | _ingested("votes", "labels"), settings["run"])
     scores = {name: Input(name, name, optional=True) for name in ("verdict", "prediction")}
     yield _stage(
         "changes",

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from pipeline.planning.plan import ADVICE
+from pipeline.report.agreement import disagreement_answer
 
 
 class Answer(NamedTuple):
@@ -17,7 +18,7 @@ class Answer(NamedTuple):
 
 def answers(tables: Mapping[str, pd.DataFrame], predictor: str, left_out: Mapping[str, str]) -> list[Answer]:
     return [
-        Answer("How much do annotators disagree?", *_disagreement(tables), "contested"),
+        Answer("How much do annotators disagree?", *disagreement_answer(tables), "contested"),
         Answer("Which estimate should I use?", *_estimate(tables.get("verdict"), left_out), "estimates"),
         Answer(
             "Which predictor should I use?", *_predictor(tables.get("prediction"), predictor, left_out), "predictors"
@@ -29,15 +30,6 @@ def answers(tables: Mapping[str, pd.DataFrame], predictor: str, left_out: Mappin
 
 def _first(tables: Mapping[str, pd.DataFrame], name: str) -> Any:
     return next(tables[name].itertuples())
-
-
-def _disagreement(tables: Mapping[str, pd.DataFrame]) -> tuple[str, str]:
-    overall, alpha = _first(tables, "disagreement"), _first(tables, "agreement").alpha_nominal
-    detail = f"On {overall.unclear_share:.0%} of the items, no label would get two thirds of the population."
-    detail += (
-        "" if pd.isna(alpha) else f" Krippendorff's alpha is {alpha:.2f}, where 1 is full agreement and 0 is chance."
-    )
-    return f"Two people differ {overall.disagreement:.0%} of the time", detail
 
 
 def _estimate(verdict: pd.DataFrame | None, left_out: Mapping[str, str]) -> tuple[str, str]:

@@ -6,22 +6,14 @@ import pandas as pd
 from pipeline.copies import copies_of
 from pipeline.counts import count_votes
 from pipeline.errors import NotApplicable
-from pipeline.evaluation.agreement import krippendorff_alpha
 from pipeline.evaluation.label_stats import label_stats, multi_select
-from pipeline.scale import is_ordinal
 from pipeline.splits import broad_split, deep_split, require_enough, split_keys
 from pipeline.tables import Tables, item_table, matrix
 
 
 def count(votes: pd.DataFrame, items: pd.DataFrame, labels: pd.DataFrame) -> Tables:
     counts = count_votes(votes, len(items), len(labels))
-    ordinal = is_ordinal(labels, counts)
-    alphas = {
-        "alpha_nominal": krippendorff_alpha(counts),
-        "alpha_ordinal": krippendorff_alpha(counts, True) if ordinal else np.nan,
-    }
     return {
-        "agreement": pd.DataFrame([alphas | {"ordinal": ordinal}]),
         "counts": item_table(items["item_id"], counts.astype(np.int64), labels["label"].tolist(), "n_"),
         "label_stats": label_stats(counts, int(votes["annotator"].max()) + 1),
         "multi_select": multi_select(votes),

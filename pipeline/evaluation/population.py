@@ -1,0 +1,105 @@
+"""How the whole population would disagree on each item, from a model of all items' answers.
+
+An item's distribution p comes from a mixture of Dirichlets. Every figure is a mean of products of p over the
+posterior. A product of p's posterior means would count our doubt about p as the population's disagreement.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import gammaln
+
+from pipeline.counts import distinct_rows, shares, softmax
+from pipeline.estimates.mixture import DirichletMixture
+from pipeline.evaluation.answers import Answers
+from pipeline.runtime import one_blas_thread
+
+# The estimates' prior is pulled towards a typical spread, which helps each item but biases a mean over all of them.
+# So each of its components also enters far looser and far tighter, and their weights are fitted afresh.
+CONCENTRATIONS = (1 / 30, 1, 30)
+STEPS = 300
+MOST_CELLS = 3_000_000  # rows x components in memory
+
+
+class Sample(NamedTuple):
+    """The items that the weights are fitted to: all, unless they are very many."""
+
+    rows: np.ndarray  # (rows, answers), distinct
+    times: np.ndarray  # (rows,)
+    likelihoods: np.ndarray  # (rows, components), up to a factor per row
+
+
+def fitted_weights(likelihoods: np.ndarray, times: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """By EM from `weights`, for each row of `times`. One more item, spread over all components, rules none out."""
+    for _ in range(STEPS):
+        weights = shares(weights * ((times / (weights @ likelihoods.T)) @ likelihoods) + 1 / likelihoods.shape[1])
+    return weights
+
+
+class Population:
+    @one_blas_thread
+    def __init__(self, answers: Answers, seed: int = 0) -> None:
+        counts = answers.dense()
+        self.seed = seed
+        self.rows, self.times, self.index = distinct_rows(counts)
+        self.times *= self.rows.any(axis=1)
+        fitted = DirichletMixture(not np.isnan(answers.points).any(), seed).fit(counts).belief(counts[:1]).priors
+        self.priors = np.vstack([fitted * factor for factor in CONCENTRATIONS])
+        self.step = MOST_CELLS // len(self.priors)
+        self.sample = self._sample()
+        self.weights = fitted_weights(self.sample.likelihoods, self.sample.times, np.ones(len(self.priors)))
+
+    @one_blas_thread
+    def disagreement(self) -> np.ndarray:
+        """(items,): the chance that two more people would differ, E[1 - sum p^2]."""
+        alike = []
+        for rows, _, weights in self._slices():
+            own = (rows * (rows + 1)).sum(axis=1, keepdims=True) + (self.priors * (self.priors + 1)).sum(axis=1)
+            alike.append((weights * (own + 2 * rows @ self.priors.T)).sum(axis=1))
+        return np.maximum(1 - np.concatenate(alike), 0)[self.index]
+
+    @one_blas_thread
+    def coincidences(self) -> np.ndarray:
+        """(answers, answers): the chance of each pair of answers from two people on one item, E[p p']."""
+        total = np.zeros((self.rows.shape[1],) * 2)
+        for rows, times, weights in self._slices():
+            weights = weights * times[:, None]
+            by_row, by_component, mixed = weights.sum(axis=1), weights.sum(axis=0), rows.T @ (weights @ self.priors)
+            total += (self.priors.T * by_component) @ self.priors + mixed + mixed.T + (rows.T * by_row) @ rows
+            total += np.diag(by_component @ self.priors + by_row @ rows)
+        return total / self.times.sum()
+
+    def simulated(self, items: int, people: int) -> np.ndarray:
+        """Counts for new items like these."""
+        rng = np.random.default_rng(self.seed)
+        priors = self.priors[rng.choice(len(self.priors), items, p=self.weights)]
+        # A gamma variate with a tiny shape underflows, so it is drawn as a logarithm.
+        logs = np.log(rng.standard_gamma(priors + 1)) - rng.standard_exponential(priors.shape) / priors
+        return rng.multinomial(people, softmax(logs)).astype(float)
+
+    def _log_likelihoods(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, components), from one term for each distinct pair of an answer and its count."""
+        row, answer = np.nonzero(rows)
+        cells, cell = np.unique(rows[row, answer].astype(np.int64) * rows.shape[1] + answer, return_inverse=True)
+        priors = self.priors.T[cells % rows.shape[1]]
+        terms = gammaln(priors + cells[:, None] // rows.shape[1]) - gammaln(priors)
+        people, size = np.unique(rows.sum(axis=1), return_inverse=True)
+        totals = gammaln(self.priors.sum(axis=1) + people[:, None]) - gammaln(self.priors.sum(axis=1))
+        return csr_array((np.ones(len(row)), (row, cell)), (len(rows), len(cells))) @ terms - totals[size]
+
+    def _sample(self) -> Sample:
+        times = self.times
+        if len(times) > self.step:
+            times = np.random.default_rng(self.seed).multivariate_hypergeometric(times.astype(np.int64), self.step)
+        rows = self.rows[times > 0]
+        return Sample(rows, times[times > 0], softmax(self._log_likelihoods(rows)) + 1e-100)
+
+    def _slices(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Rows, how often each occurs, and each component's posterior over A(A + 1), where A is its total."""
+        for start in range(0, len(self.rows), self.step):
+            rows = self.rows[start : start + self.step]
+            totals = self.priors.sum(axis=1) + rows.sum(axis=1, keepdims=True)
+            posterior = softmax(self._log_likelihoods(rows) + np.log(self.weights))
+            yield rows, self.times[start : start + self.step], posterior / (totals * (totals + 1))
