@@ -64,7 +64,7 @@ def test_every_key_of_dataset_toml_is_a_typed_keyword():
     assert set(Reading.__annotations__) == {option.name for option in fields(Options)}
 
 
-@pytest.mark.parametrize("name", ["inspect", "estimate", "aggregate", "train", "predict"])
+@pytest.mark.parametrize("name", ["inspect", "agreement", "estimate", "aggregate", "train", "predict"])
 def test_every_parameter_is_documented(name):
     function = getattr(pipeline, name)
     entries = [line.split(" : ")[0] for line in inspect.getdoc(function).splitlines() if " : " in line]

@@ -171,7 +171,7 @@ def _corrected(plain: Agreement, answers: Answers, seed: int) -> Agreement:
     """The model's figures, unless the plain ones are nearly the same."""
     from pipeline.evaluation.population import Population
 
-    population = Population(answers, seed)
+    population = Population(answers.dense(), answers.is_ordinal, seed)
     together = population.coincidences()
     rated = together
     if answers.level in ("ordinal", "interval"):

@@ -21,6 +21,10 @@ class Answers(NamedTuple):
     level_reason: str = ""
     are_ticks: bool = False  # multi-select without annotator ids: nothing says which ticks are one person's
 
+    @property
+    def is_ordinal(self) -> bool:
+        return not np.isnan(self.points).any()
+
     def dense(self) -> np.ndarray:
         """`counts` for a model. Sets of ticks can be countless, so rare ones, which seldom meet, share columns."""
         if (width := self.counts.shape[1]) <= MOST_COLUMNS:

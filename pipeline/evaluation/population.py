@@ -13,7 +13,6 @@ from scipy.special import gammaln
 
 from pipeline.counts import distinct_rows, shares, softmax
 from pipeline.estimates.mixture import DirichletMixture
-from pipeline.evaluation.answers import Answers
 from pipeline.runtime import one_blas_thread
 
 # The estimates' prior is pulled towards a typical spread, which helps each item but biases a mean over all of them.
@@ -39,13 +38,14 @@ def fitted_weights(likelihoods: np.ndarray, times: np.ndarray, weights: np.ndarr
 
 
 class Population:
+    """Fitted to `counts`, which is (items, answers)."""
+
     @one_blas_thread
-    def __init__(self, answers: Answers, seed: int = 0) -> None:
-        counts = answers.dense()
+    def __init__(self, counts: np.ndarray, ordinal: bool = False, seed: int = 0) -> None:
         self.seed = seed
         self.rows, self.times, self.index = distinct_rows(counts)
         self.times *= self.rows.any(axis=1)
-        fitted = DirichletMixture(not np.isnan(answers.points).any(), seed).fit(counts).belief(counts[:1]).priors
+        fitted = DirichletMixture(ordinal, seed).fit(counts).belief(counts[:1]).priors
         self.priors = np.vstack([fitted * factor for factor in CONCENTRATIONS])
         self.step = MOST_CELLS // len(self.priors)
         self.sample = self._sample()

@@ -16,17 +16,18 @@ from pipeline.runtime import one_blas_thread
 CLEAR_SHARE = 2 / 3
 FEWEST_PEOPLE = 4  # on some item; three votes that split two to one fall on the very line
 WIDEST_RANGE = 0.5  # a wider one says nothing that is worth a figure
+MOST_ANSWERS = 12  # that are told apart; with fewer, too many minor ones would merge
 PULLS = 10  # numbers of made-up items that are tried in each direction
 LEAST_PART = 0.02  # of a component; a smaller one is a sliver along the line, which no real population is
-MINOR_SHARE = 0.1  # below this mean, an answer's chance of being the clear one is nearly proportional to it
 
 
 @one_blas_thread
-def unclear_share(population: Population) -> Figure:
+def unclear_share(counts: np.ndarray, seed: int = 0) -> Figure:
     """NaN where the votes cannot tell; a range that is too wide for a figure is still given."""
-    rows, times, _ = population.sample
-    if times[rows.sum(axis=1) >= FEWEST_PEOPLE].sum() == 0:
+    if counts.sum(axis=1).max() < FEWEST_PEOPLE:
         return Figure()
+    population = Population(_patterns(counts, seed) if counts.shape[1] > MOST_ANSWERS else counts, seed=seed)
+    times = population.sample.times
     likelihoods, weights, is_unclear = _parts(population)
     share = (weights := fitted_weights(likelihoods, times, weights)) @ is_unclear
     sampling = proportion(share, times.sum())
@@ -35,6 +36,17 @@ def unclear_share(population: Population) -> Figure:
     # Whole points, outwards: the model is no finer than that.
     lo, hi = np.floor(100 * max(lo, 0)) / 100, np.ceil(100 * min(hi, 1)) / 100
     return Figure(np.clip(share, lo, hi) if hi - lo <= WIDEST_RANGE else np.nan, lo, hi)
+
+
+def _patterns(counts: np.ndarray, seed: int) -> np.ndarray:
+    """Each item's counts in a few columns at random, with its commonest answer alone in one.
+
+    Only how the votes split matters here. A model of very many answers would learn their chance pairings instead.
+    """
+    rng, (item, answer) = np.random.default_rng(seed), np.nonzero(counts)
+    column = rng.integers(1, MOST_ANSWERS, len(item)) * (answer != counts.argmax(axis=1)[item])
+    folded = np.bincount(item * MOST_ANSWERS + column, counts[item, answer], len(counts) * MOST_ANSWERS)
+    return rng.permuted(folded.reshape(-1, MOST_ANSWERS), axis=1)
 
 
 def _parts(population: Population) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -51,13 +63,9 @@ def _parts(population: Population) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _chance_of_clear(dirichlets: np.ndarray) -> np.ndarray:
-    """Two answers cannot both be clear, so their chances add. The many minor ones are taken at their average."""
-    totals = dirichlets.sum(axis=1)
-    is_minor = dirichlets < MINOR_SHARE * totals[:, None]
-    minors, (row, answer) = is_minor.sum(axis=1), np.nonzero(~is_minor)
-    own = np.r_[dirichlets[row, answer], (dirichlets * is_minor).sum(axis=1) / np.maximum(minors, 1) + 1e-300]
-    times, row = np.r_[np.ones(len(row)), minors], np.r_[row, np.arange(len(totals))]
-    return np.minimum(np.bincount(row, times * betainc(totals[row] - own + 1e-300, own, 1 - CLEAR_SHARE)), 1)
+    """Two answers cannot both be clear, so their chances add."""
+    rest = dirichlets.sum(axis=1, keepdims=True) - dirichlets + 1e-300
+    return np.minimum(betainc(rest, dirichlets, 1 - CLEAR_SHARE).sum(axis=1), 1)
 
 
 def _most(likelihoods: np.ndarray, times: np.ndarray, start: np.ndarray, kind: np.ndarray) -> float:

@@ -23,9 +23,9 @@ def contested(
     answers = answers_of(votes, labels, len(texts), scale_of(labels, counts), seed)
     found = measure_agreement(answers, seed)
     per_item, unclear = np.full(len(texts), np.nan), Figure()
-    if found.disagreement.value >= 0:
-        population = Population(answers, seed)
-        per_item, unclear = population.disagreement(), unclear_share(population)
+    if not np.isnan(found.disagreement.value):
+        given = answers.dense()
+        per_item, unclear = Population(given, answers.is_ordinal, seed).disagreement(), unclear_share(given, seed)
     released = {
         "alpha_nominal": textbook_alpha(answers, "nominal"),
         "alpha_ordinal": np.nan if np.isnan(answers.points).all() else textbook_alpha(answers, "ordinal"),
