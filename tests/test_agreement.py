@@ -132,10 +132,14 @@ def test_the_unclear_share_is_unbiased_and_its_range_covers(name, people):
     assert np.nanmean(values) == pytest.approx(truth, abs=0.05) and ((lo <= truth) & (truth <= hi)).all()
 
 
-def test_the_unclear_share_among_very_many_labels():
-    truth = np.random.default_rng(0).dirichlet([0.01] * 101, 1000)
+def test_very_many_labels():
+    rng = np.random.default_rng(0)
+    truth = rng.dirichlet([0.01] * 101, 500)
     found = unclear_share(counted(truth, 5))
     assert found.lo <= (truth.max(axis=1) < 2 / 3).mean() <= found.hi
+    for chosen, level in ((truth, "nominal"), (bells(rng, 200, 101), "interval")):
+        for real, figure in zip(true_figures(chosen, level), measured(counted(chosen, None), level)):
+            assert figure.lo <= real <= figure.hi
 
 
 def test_each_items_disagreement_is_right_on_average_among_items_with_like_votes():

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import betaincinv, stdtrit
 
+from pipeline.counts import shares
 from pipeline.evaluation.answers import Answers
 from pipeline.evaluation.bootstrap import LEVEL
 
@@ -96,10 +97,11 @@ class _Pairs:
         self.counts = counts = counts[counts.sum(axis=1) > 1]
         self.people = people = counts.sum(axis=1)
         self.shares = counts.sum(axis=0) / max(people.sum(), 1)
-        if (places := _places(self.shares, level, points)) is None:
+        if level in ("nominal", "set"):
             self.within = (people**2 - counts.power(2).sum(axis=1)) / (people * (people - 1))
             self.apart = 1 - self.shares
         else:
+            places = _places(self.shares, level, points)
             self.within = 2 * (counts @ places**2 - (counts @ places) ** 2 / people) / (people - 1)
             self.apart = places**2 + self.shares @ places**2
         self.by_chance = self.shares @ self.apart
@@ -111,12 +113,10 @@ class _Pairs:
         return float(min(1 - (total - 1) / total**2 * (self.people @ self.within) / self.by_chance, 1))
 
 
-def _places(shares: np.ndarray, level: str, points: np.ndarray) -> np.ndarray | None:
-    """Centred places whose squared differences are the distances; None where all answers are equally far apart."""
-    if level not in ("ordinal", "interval"):
-        return None
-    places = np.cumsum(shares) - shares / 2 if level == "ordinal" else np.nan_to_num(points)
-    return places - shares @ places
+def _places(mix: np.ndarray, level: str, points: np.ndarray) -> np.ndarray:
+    """The answers' places on a scale, centred on the `mix` of answers. Their squared differences are the distances."""
+    places = np.cumsum(mix) - mix / 2 if level == "ordinal" else np.nan_to_num(points)
+    return places - mix @ places
 
 
 def _rated(counts: csr_array, answers: Answers) -> csr_array:
@@ -169,26 +169,27 @@ def _favours_contested(counts: csr_array) -> bool:
 
 def _corrected(plain: Agreement, answers: Answers, seed: int) -> Agreement:
     """The model's figures, unless the plain ones are nearly the same."""
-    from pipeline.evaluation.population import Population
+    from pipeline.evaluation.population import Population, patterns
 
-    population = Population(answers.dense(), answers.is_ordinal, seed)
-    together = population.coincidences()
-    rated = together
-    if answers.level in ("ordinal", "interval"):
-        on_scale = ~np.isnan(answers.points)
-        rated = together * np.outer(on_scale, on_scale)
-    shares = rated.sum(axis=0) / rated.sum()
-    places = _places(shares, answers.level, answers.points)
-    distances = 1 - np.eye(len(shares)) if places is None else np.subtract.outer(places, places) ** 2
-    alpha = 1 - (rated * distances).sum() / rated.sum() / (shares @ distances @ shares)
+    on_scale, people, given = ~np.isnan(answers.points), answers.counts.sum(axis=1), answers.dense()
+    counts = given if on_scale.any() else patterns(given, seed)
+    population = Population(counts, answers.is_ordinal, seed)
+    fewest = np.quantile(people[people > 1], 0.05, method="lower")  # not the least, which a stray item would set
+    together = population.coincidences(np.quantile(people[people >= min(fewest + 1, people.max())], 0.95))
+    merged = plain.disagreement.value - _disagreement(csr_array(counts)).value  # the differences that patterns hide
+    disagreement = min(1 - np.trace(together) + merged, 1)
+    if on_scale.any():
+        rated = shares((together * np.outer(on_scale, on_scale)).ravel()).reshape(together.shape)
+        places = _places(rated.sum(axis=0), answers.level, answers.points)
+        alpha = places @ rated @ places / (places**2 @ rated.sum(axis=0))
+    else:
+        alpha = 1 - disagreement / (1 - (shares(shares(given).sum(axis=0)) ** 2).sum())
 
     # The answers that every item got before any were chosen are the least that is known, so they set the width.
-    people = answers.counts.sum(axis=1)
-    first = csr_array(population.simulated(plain.paired_items, int(np.quantile(people[people > 1], 0.05))))
-    simulated = answers._replace(points=answers.points[: first.shape[1]])
+    first = csr_array(population.simulated(plain.paired_items, int(fewest)))
     found = plain._replace(
-        disagreement=_disagreement(first).moved_to(1 - np.trace(together), 0),
-        alpha=_alpha(first, simulated).moved_to(alpha, -1),
+        disagreement=_disagreement(first).moved_to(disagreement, 0),
+        alpha=_alpha(first, answers._replace(points=answers.points[: first.shape[1]])).moved_to(alpha, -1),
         is_corrected=True,
     )
     ours, theirs = (np.array([each.disagreement.value, 1 - each.alpha.value]) for each in (found, plain))

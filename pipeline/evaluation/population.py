@@ -19,6 +19,7 @@ from pipeline.runtime import one_blas_thread
 # So each of its components also enters far looser and far tighter, and their weights are fitted afresh.
 CONCENTRATIONS = (1 / 30, 1, 30)
 STEPS = 300
+MOST_ANSWERS = 12  # that are told apart; with fewer, too many minor ones would merge
 MOST_CELLS = 3_000_000  # rows x components in memory
 
 
@@ -28,6 +29,19 @@ class Sample(NamedTuple):
     rows: np.ndarray  # (rows, answers), distinct
     times: np.ndarray  # (rows,)
     likelihoods: np.ndarray  # (rows, components), up to a factor per row
+
+
+def patterns(counts: np.ndarray, seed: int) -> np.ndarray:
+    """Each item's counts in a few columns at random, with its commonest answer alone in one.
+
+    For figures that depend only on how the votes split. A model of very many answers learns their chance pairings.
+    """
+    if counts.shape[1] <= MOST_ANSWERS:
+        return counts
+    rng, (item, answer) = np.random.default_rng(seed), np.nonzero(counts)
+    column = rng.integers(1, MOST_ANSWERS, len(item)) * (answer != counts.argmax(axis=1)[item])
+    folded = np.bincount(item * MOST_ANSWERS + column, counts[item, answer], len(counts) * MOST_ANSWERS)
+    return rng.permuted(folded.reshape(-1, MOST_ANSWERS), axis=1)
 
 
 def fitted_weights(likelihoods: np.ndarray, times: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -61,14 +75,24 @@ class Population:
         return np.maximum(1 - np.concatenate(alike), 0)[self.index]
 
     @one_blas_thread
-    def coincidences(self) -> np.ndarray:
-        """(answers, answers): the chance of each pair of answers from two people on one item, E[p p']."""
+    def coincidences(self, people: float) -> np.ndarray:
+        """(answers, answers): how often each pair of answers would share an item, had `people` answered every item.
+
+        The model supplies only the answers that are missing, so its faults cannot touch those that were given.
+        """
         total = np.zeros((self.rows.shape[1],) * 2)
         for rows, times, weights in self._slices():
-            weights = weights * times[:, None]
-            by_row, by_component, mixed = weights.sum(axis=1), weights.sum(axis=0), rows.T @ (weights @ self.priors)
-            total += (self.priors.T * by_component) @ self.priors + mixed + mixed.T + (rows.T * by_row) @ rows
-            total += np.diag(by_component @ self.priors + by_row @ rows)
+            given = rows.sum(axis=1, keepdims=True)
+            missing = np.maximum(people - given, 0)
+            per_pair = times[:, None] / ((given + missing) * (given + missing - 1))
+            # Of a pair, both answers are given, or one is, or neither. E[p] and E[p p'] stand in for the rest.
+            both, one = per_pair[:, 0], weights * (self.priors.sum(axis=1) + given + 1) * per_pair * missing
+            neither = weights * per_pair * missing * (missing - 1)
+            by_row, by_component = neither.sum(axis=1), neither.sum(axis=0)
+            mixed = rows.T @ ((one + neither) @ self.priors)
+            total += (rows.T * (both + 2 * one.sum(axis=1) + by_row)) @ rows + mixed + mixed.T
+            total += (self.priors.T * by_component) @ self.priors
+            total += np.diag(by_component @ self.priors + (by_row - both) @ rows)
         return total / self.times.sum()
 
     def simulated(self, items: int, people: int) -> np.ndarray:

@@ -10,13 +10,12 @@ from scipy.special import betainc, chdtri
 
 from pipeline.evaluation.agreement import Figure, proportion
 from pipeline.evaluation.bootstrap import LEVEL
-from pipeline.evaluation.population import Population, fitted_weights
+from pipeline.evaluation.population import Population, fitted_weights, patterns
 from pipeline.runtime import one_blas_thread
 
 CLEAR_SHARE = 2 / 3
 FEWEST_PEOPLE = 4  # on some item; three votes that split two to one fall on the very line
 WIDEST_RANGE = 0.5  # a wider one says nothing that is worth a figure
-MOST_ANSWERS = 12  # that are told apart; with fewer, too many minor ones would merge
 PULLS = 10  # numbers of made-up items that are tried in each direction
 LEAST_PART = 0.02  # of a component; a smaller one is a sliver along the line, which no real population is
 
@@ -26,7 +25,7 @@ def unclear_share(counts: np.ndarray, seed: int = 0) -> Figure:
     """NaN where the votes cannot tell; a range that is too wide for a figure is still given."""
     if counts.sum(axis=1).max() < FEWEST_PEOPLE:
         return Figure()
-    population = Population(_patterns(counts, seed) if counts.shape[1] > MOST_ANSWERS else counts, seed=seed)
+    population = Population(patterns(counts, seed), seed=seed)
     times = population.sample.times
     likelihoods, weights, is_unclear = _parts(population)
     share = (weights := fitted_weights(likelihoods, times, weights)) @ is_unclear
@@ -36,17 +35,6 @@ def unclear_share(counts: np.ndarray, seed: int = 0) -> Figure:
     # Whole points, outwards: the model is no finer than that.
     lo, hi = np.floor(100 * max(lo, 0)) / 100, np.ceil(100 * min(hi, 1)) / 100
     return Figure(np.clip(share, lo, hi) if hi - lo <= WIDEST_RANGE else np.nan, lo, hi)
-
-
-def _patterns(counts: np.ndarray, seed: int) -> np.ndarray:
-    """Each item's counts in a few columns at random, with its commonest answer alone in one.
-
-    Only how the votes split matters here. A model of very many answers would learn their chance pairings instead.
-    """
-    rng, (item, answer) = np.random.default_rng(seed), np.nonzero(counts)
-    column = rng.integers(1, MOST_ANSWERS, len(item)) * (answer != counts.argmax(axis=1)[item])
-    folded = np.bincount(item * MOST_ANSWERS + column, counts[item, answer], len(counts) * MOST_ANSWERS)
-    return rng.permuted(folded.reshape(-1, MOST_ANSWERS), axis=1)
 
 
 def _parts(population: Population) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
