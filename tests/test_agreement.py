@@ -226,7 +226,7 @@ SENTENCES = {
     "no Krippendorff's alpha, because too few of the answers are different points": {"all off scale"},
     "It leaves out the answers that are off the scale": {"off scale"},
     "Contested items have more votes": {"chosen"},
-    "too few votes per item to tell on how many": {"three votes", *SCALES},
+    "too few to tell on how many items": {"three votes", *SCALES},
     "of the items, no label would get two thirds": {"plain", "uneven", "no variation", "chosen"},
     "of the items, no answer would get two thirds": {"ticks"},
 }

@@ -55,7 +55,7 @@ def _unclear(found: Figures) -> list[str]:
         return []
     claim = f"no {'answer' if found['level'] == 'set' else 'label'} would get two thirds of the population"
     if pd.isna(found["unclear_share"]):
-        return [f"There are too few votes per item to tell on how many {claim}."]
+        return [f"The votes are too few to tell on how many items {claim}."]
     return [f"On {found['unclear_share_lo']:.0%} to {found['unclear_share_hi']:.0%} of the items, {claim}."]
 
 
