@@ -7,13 +7,24 @@ from pipeline.errors import PldlError
 
 if TYPE_CHECKING:
     from pipeline.api import aggregate, agreement, estimate, inspect, predict, predict_batches, train
+    from pipeline.people import annotators, groups
 
-__all__ = ["PldlError", "aggregate", "agreement", "estimate", "inspect", "predict", "predict_batches", "train"]
+_OF_PEOPLE = ("annotators", "groups")
+__all__ = [
+    "PldlError",
+    "aggregate",
+    "agreement",
+    "annotators",
+    "estimate",
+    "groups",
+    "inspect",
+    "predict",
+    "predict_batches",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("annotators", "groups"):
-        return getattr(import_module("pipeline.people"), name)
     if name in __all__:
-        return getattr(import_module("pipeline.api"), name)
+        return getattr(import_module("pipeline.people" if name in _OF_PEOPLE else "pipeline.api"), name)
     raise AttributeError(f"module 'pipeline' has no attribute {name!r}")

@@ -87,7 +87,7 @@ def agreement(votes: Votes, seed: int = 0, **options: Unpack[Reading]) -> dict[s
     `_hi`. A figure that the votes cannot tell is None, and `cannot_tell` says why.
     """
     from pipeline.evaluation.agreement import measure_agreement
-    from pipeline.evaluation.answers import answers_of
+    from pipeline.evaluation.responses import answers_of
 
     check_whole(SEEDS, seed=seed)
     corpus = read_corpus(votes, **options)

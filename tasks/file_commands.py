@@ -10,7 +10,7 @@ import click
 from pipeline.catalogue import ENGINES, ESTIMATES, PREDICTORS, WORKER_MODELS
 
 
-def _split_at_commas(_context: click.Context, _option: click.Parameter, value: str | None) -> list[str] | None:
+def split_at_commas(_context: click.Context, _option: click.Parameter, value: str | None) -> list[str] | None:
     return [part.strip() for part in value.split(",")] if value else None
 
 
@@ -38,7 +38,7 @@ _READING = [
     ),
     click.option("--annotator-from-file", is_flag=True, default=None, help="Each file's name is its annotator."),
     click.option("--separator", metavar="TEXT", help="What joins the choices of a multi-select answer."),
-    click.option("--labels", metavar="A,B,...", callback=_split_at_commas, help="Every label, in order."),
+    click.option("--labels", metavar="A,B,...", callback=split_at_commas, help="Every label, in order."),
     click.option("--ordinal/--nominal", default=None, help="Whether the labels' order is a scale. [default: detected]"),
     click.option("--cumulative/--no-cumulative", default=None, help="Whether later files repeat earlier ones' votes."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),

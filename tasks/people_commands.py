@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tasks.file_commands import _split_at_commas, reads_votes, seed_option, table_output
+from tasks.file_commands import reads_votes, seed_option, split_at_commas, table_output
 
 
 @click.command()
@@ -27,7 +27,7 @@ def annotators(files: tuple[Path, ...], output: Path, **options: Any) -> None:
 
 @click.command()
 @reads_votes
-@click.option("--groups", metavar="A,B,...", callback=_split_at_commas, help="The columns that describe the annotator.")
+@click.option("--groups", metavar="A,B,...", callback=split_at_commas, help="The columns that describe the annotator.")
 @table_output
 def groups(files: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Compare how groups of annotators label.

@@ -12,7 +12,7 @@ from support import command
 import pipeline
 from pipeline.counts import shares
 from pipeline.evaluation.agreement import measure_agreement
-from pipeline.evaluation.answers import Answers
+from pipeline.evaluation.responses import Answers
 from pipeline.evaluation.unclear import unclear_share
 from pipeline.ingest.read import read_corpus
 from pipeline.report.agreement import disagreement_answer

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from scipy.special import betaincinv, stdtrit
 
 from pipeline.counts import shares
-from pipeline.evaluation.answers import Answers
 from pipeline.evaluation.bootstrap import LEVEL
+from pipeline.evaluation.responses import Answers
 
 FEWEST_ITEMS = 10  # with two answers; the spread of fewer is no ground for an interval
 LEAST_EVIDENCE = 3.0  # standard errors by which contested items must have more answers than clear ones

@@ -5,9 +5,9 @@ import pandas as pd
 
 from pipeline.counts import count_votes, shares
 from pipeline.evaluation.agreement import Figure, measure_agreement, textbook_alpha
-from pipeline.evaluation.answers import answers_of
 from pipeline.evaluation.metrics import total_variation
 from pipeline.evaluation.population import Population
+from pipeline.evaluation.responses import answers_of
 from pipeline.evaluation.unclear import unclear_share
 from pipeline.scale import is_ordinal, scale_of
 from pipeline.tables import Tables, labels_of, matrix, rows_for

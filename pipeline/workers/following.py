@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import chdtrc, ndtri
 
 from pipeline.counts import shares, summed
-from pipeline.workers.answers import Answers
+from pipeline.workers.checked import Answers
 
 # A link counts at the first level. With many answers, one too weak to matter must reach the second.
 LEVEL, LEVEL_IF_WEAK, WEAK_CORRELATION = 0.01, 0.0001, 0.15

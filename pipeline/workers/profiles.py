@@ -9,8 +9,8 @@ from scipy.special import betaincinv
 
 from pipeline.counts import shares
 from pipeline.runtime import one_blas_thread
-from pipeline.workers.answers import Answers
 from pipeline.workers.ballots import Ballots
+from pipeline.workers.checked import Answers
 from pipeline.workers.community import Community
 from pipeline.workers.crews import with_crews
 from pipeline.workers.flags import reasons
