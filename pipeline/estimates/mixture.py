@@ -19,7 +19,9 @@ SIZES = (1.0, 1.5, 2.0, 2.5, 3.0, 4.0)  # components per label, for each mixture
 MOST_COMPONENTS = 120
 MOST_CELLS = 3e5  # voted labels x components, per step
 MOST_STEPS = 60
-TYPICAL_CONCENTRATION = 20.0
+# A few votes per item fit tight components as well as loose ones. Tight ones would claim to know more than the votes
+# show: intervals come out too narrow, and the plan chases gains that are not there.
+TYPICAL_CONCENTRATION = 4.0
 CONCENTRATION_PULL = 0.6
 SHAPE_PULL = 0.2
 SMOOTHNESS = 0.3
