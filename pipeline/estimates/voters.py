@@ -1,8 +1,11 @@
 """Correct an estimate for who happened to vote on the item.
 
 Each vote is set against what the item's other votes predict. Over an annotator's other items, that shows
-which labels they overuse, how closely they follow the items, and what their labels go with. How far to
+which labels they overuse, whether they follow the items at all, and what their labels go with. How far to
 trust each of the three is fitted on votes that were left out.
+
+Only a voter who seems to ignore the items is discounted. One who follows them but sees some otherwise is part of
+the population, and counts in full.
 """
 
 from collections.abc import Callable
@@ -11,14 +14,17 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
+from scipy.special import expit
 
-from pipeline.counts import count_votes, softmax
+from pipeline.counts import count_votes, shares, softmax
 
 Estimator = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (counts, the items that they belong to) -> estimates
 
 # How many votes of no difference each annotator's record starts with.
 HABIT_PRIOR, FOLLOWING_PRIOR, COMPANY_PRIOR = 10.0, 3.0, 40.0
 PENALTY = 5.0
+VOTE_VARIANCE = 0.25  # the most that a yes or no can have
+SCALING_ROUNDS = 3  # each label's scaling disturbs the others'; by then they have nearly settled
 MOST_VOTES_ON_ITEM = 200  # beyond this an item's voters are the population
 CHUNK_CELLS = 2 * 10**6
 MOST_FITTED_ITEMS = 100_000
@@ -37,11 +43,26 @@ def corrected(mean: np.ndarray, counts: np.ndarray, votes: pd.DataFrame, estimat
     rows = rng.permutation(np.flatnonzero(hidden.any(axis=1)))[:MOST_FITTED_ITEMS]
     if not len(rows) or left_out.all():
         return mean
-    rest = estimate(counts - hidden, np.arange(len(counts)))
-    trust = _fit_trust(
-        np.log(rest[rows]), _signs(rest, counts - hidden, votes[~left_out], estimate)[rows], hidden[rows]
-    )
+    shown = counts - hidden
+    rest = estimate(shown, np.arange(len(counts)))
+    usual = _as_usual(rest[rows], shown[rows], hidden[rows])
+    trust = _fit_trust(np.log(usual), _signs(rest, shown, votes[~left_out], estimate)[rows], hidden[rows])
     return softmax(np.log(mean) + _signs(mean, counts, votes, estimate) @ trust)
+
+
+def _as_usual(predicted: np.ndarray, shown: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """Predictions of left-out votes, scaled to how often a label is left out when it has so many of so many votes.
+
+    Where votes were bought on contested items, an item's number of votes gives the left-out one away: had it
+    differed, there would be more. That must be put down neither to the voter nor to the signs.
+    """
+    totals, left_out = (each.sum(axis=1, keepdims=True) for each in (shown, hidden))
+    group = pd.factorize((totals * (totals.max() + 1) + shown).ravel())[0]
+    seen = np.bincount(group, hidden.ravel()) + HABIT_PRIOR
+    for _ in range(SCALING_ROUNDS):
+        due = np.bincount(group, (predicted * left_out).ravel()) + HABIT_PRIOR
+        predicted = shares(predicted * (seen / due).astype(predicted.dtype)[group].reshape(shown.shape))
+    return predicted
 
 
 def _fit_trust(logits: np.ndarray, signs: np.ndarray, hidden: np.ndarray) -> np.ndarray:
@@ -67,16 +88,17 @@ def _signs(mean: np.ndarray, counts: np.ndarray, votes: pd.DataFrame, estimate: 
         [estimate(counts[cell_item[c]] - one_hot[cell_label[c]], cell_item[c]) for c in chunks], dtype=np.float32
     )
     chosen = one_hot[cell_label]
+    usual = _as_usual(without, counts[cell_item] - chosen, chosen * np.bincount(cell).astype(np.float32)[:, None])
 
     def summing(groups: np.ndarray) -> csr_array:
         """Sums a value per cell over each group's votes."""
         return csr_array((np.ones(len(cell), np.float32), (groups, cell)), (groups.max() + 1, len(cells)))
 
     by_item, by_annotator, by_pair = summing(item), summing(annotator), summing(pair)
-    lead = without - mean.mean(axis=0, dtype=np.float32)
-    followed, offered = ((chosen - without) * lead).sum(axis=1), (lead**2).sum(axis=1)
-    company, expected_company = ((by_item @ part)[cell_item] - part for part in (chosen, without))
-    habits = [(by_annotator @ part, part) for part in (chosen, without)]
+    lead = usual - mean.mean(axis=0, dtype=np.float32)
+    followed, offered = ((chosen - usual) * lead).sum(axis=1), (lead**2).sum(axis=1)
+    company, expected_company = ((by_item @ part)[cell_item] - part for part in (chosen, usual))
+    habits = [(by_annotator @ part, part) for part in (chosen, usual)]
     following = [(by_annotator @ part, part) for part in (followed, offered)]
     companies = [(by_pair @ part, part) for part in (company, expected_company)]
     signs = np.zeros((items, labels, 3), np.float32)
@@ -86,7 +108,9 @@ def _signs(mean: np.ndarray, counts: np.ndarray, votes: pd.DataFrame, estimate: 
         seen, due = (total[annotator[chunk]] - part[own] + HABIT_PRIOR for total, part in habits)
         more, scale = (total[annotator[chunk]] - part[own] for total, part in following)
         met, awaited = (total[pair[chunk]] - part[own] + COMPANY_PRIOR for total, part in companies)
-        weight = np.clip(more / (scale + FOLLOWING_PRIOR), -1, 1)[:, None]
+        # The slope `more / scale` is 0 for a usual voter, and -1 for one who ignores the items.
+        ignoring = expit(-(more + scale / 2) / VOTE_VARIANCE)
+        weight = (ignoring * np.clip(more / (scale + FOLLOWING_PRIOR), -1, 0))[:, None]
         shifts = np.stack(
             [np.log(due / seen) / 4, weight * np.log(mean[item[chunk]] / without[own]), np.log(met / awaited)], axis=2
         )
