@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.counts import checked_counts, shares
 from pipeline.estimates.base import NO_CONTEXT, Context, Estimate
+from pipeline.estimates.design import follows_the_votes
 from pipeline.estimates.holdout import hold_out
 from pipeline.estimates.neighborhood import Neighborhood
 from pipeline.estimates.posterior import Posterior
@@ -38,6 +39,8 @@ class Auto(Estimate):
         return self.chosen_.interval()
 
     def _choose(self, counts: np.ndarray, context: Context) -> type[Estimate]:
+        if follows_the_votes(counts, context.votes):
+            return CANDIDATES[0]
         trial = hold_out(counts, context, self.seed, MOST_ITEMS)
         if (scored := trial.scored).sum() < FEWEST_SCORED:
             return CANDIDATES[0]

@@ -22,17 +22,24 @@ class Holdout(NamedTuple):
         return self.shown.any(axis=1) & np.asarray(self.hidden.any(axis=1))
 
 
+def sample(
+    counts: np.ndarray, context: Context, rng: np.random.Generator, most_items: int
+) -> tuple[np.ndarray, np.ndarray, Context]:
+    """Some of the rows that have votes, with their counts and context."""
+    items, context = np.flatnonzero(counts.any(axis=1)), context._replace(predicted=None)  # it has seen every vote
+    if len(items) > most_items:
+        items = np.sort(rng.choice(items, most_items, replace=False))
+    return (items, counts[items], context.rows(items)) if len(items) < len(counts) else (items, counts, context)
+
+
 def hold_out(counts: np.ndarray, context: Context, seed: int, most_items: int = MOST_ITEMS) -> Holdout:
     """A quarter of the votes. An annotator's answer to an item is hidden whole, with all its choices.
 
     Hiding some annotators on every item would score the estimates on those few people, not on the population.
+    The scores mean nothing where `design.follows_the_votes`.
     """
     rng = np.random.default_rng([seed, int(counts.sum())])  # a holdout within a holdout differs from it
-    items, context = np.flatnonzero(counts.any(axis=1)), context._replace(predicted=None)  # it has seen every vote
-    if len(items) > most_items:
-        items = np.sort(rng.choice(items, most_items, replace=False))
-    if len(items) < len(counts):
-        counts, context = counts[items], context.rows(items)
+    items, counts, context = sample(counts, context, rng, most_items)
     if context.votes is None:
         hidden = rng.binomial(counts.astype(np.int64), HIDDEN_SHARE).astype(float)
         return Holdout(items, counts - hidden, hidden, context)

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 
 from pipeline.counts import distinct_rows, mean_distribution, shares
 from pipeline.estimates.base import NO_CONTEXT, Context, Estimate
-from pipeline.estimates.holdout import hold_out
+from pipeline.estimates.tuning import tuning_trial
 from pipeline.evaluation.metrics import log_loss
 from pipeline.runtime import parallel_map
 
@@ -21,7 +21,7 @@ class Neighborhood(Estimate):
     """`radius_` is the one that best predicts held-out votes."""
 
     def fit(self, counts: np.ndarray, context: Context = NO_CONTEXT) -> Self:
-        trial = hold_out(counts, context._replace(texts=None, embeddings=None), self.seed, MOST_NEIGHBOURS)
+        trial = tuning_trial(counts, context._replace(texts=None, embeddings=None), self.seed, MOST_NEIGHBOURS)
         self.radius_, scored = RADII[len(RADII) // 2], trial.scored
         if scored.any():
             estimates = self._remember(trial.shown)._pool(trial.shown[scored], RADII)

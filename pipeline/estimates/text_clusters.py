@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 from pipeline.counts import mean_distribution, shares
 from pipeline.errors import NotApplicable
 from pipeline.estimates.base import NO_CONTEXT, Context, Estimate
-from pipeline.estimates.holdout import hold_out
+from pipeline.estimates.tuning import tuning_trial
 from pipeline.evaluation.metrics import log_loss
 from pipeline.pooling.kmeans import kmeans
 from pipeline.predictors.ngrams import NgramFeatures
@@ -28,7 +28,7 @@ class TextClusters(Estimate):
     def fit(self, counts: np.ndarray, context: Context = NO_CONTEXT) -> Self:
         if context.texts is None:
             raise NotApplicable("the items have no text")
-        trial = hold_out(counts, context.embedded(), self.seed, MOST_ITEMS)
+        trial = tuning_trial(counts, context.embedded(), self.seed, MOST_ITEMS)
         self.grams_ = NgramFeatures.fit(list(context.texts[trial.items])) if trial.context.embeddings is None else None
         features, scored = self._features(trial.context), trial.scored
         if not features.shape[1] or not scored.any():

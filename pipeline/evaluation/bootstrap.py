@@ -24,3 +24,15 @@ def resampled_means(scores: np.ndarray, seed: int, weights: np.ndarray | None = 
 def interval(resampled: np.ndarray) -> np.ndarray:
     """(2, methods): the low and the high end."""
     return np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+
+
+def difference_intervals(resampled: np.ndarray, reference: int) -> np.ndarray:
+    """(2, methods): intervals of each method's difference from the reference, which all hold at once.
+
+    With an interval each, one of twenty equal methods would usually seem to differ.
+    """
+    differences = resampled - resampled[:, [reference]]
+    centre, spread = differences.mean(axis=0), differences.std(axis=0)
+    varying = spread > 0
+    largest = np.abs((differences - centre)[:, varying] / spread[varying]).max(axis=1, initial=0)
+    return centre + np.outer([-1, 1], np.quantile(largest, LEVEL) * spread)

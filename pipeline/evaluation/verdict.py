@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pipeline.counts import mean_distribution, shares
-from pipeline.evaluation.bootstrap import interval, resampled_means
+from pipeline.evaluation.bootstrap import difference_intervals, interval, resampled_means
 from pipeline.evaluation.metrics import jensen_shannon, kl, log_loss, total_variation, wasserstein
-from pipeline.evaluation.noise import imagined_votes
+from pipeline.evaluation.noise import plausible_truths
 
 NOISE_FLOOR = "noise floor"
 FEWEST_ITEMS = 30
@@ -22,7 +22,7 @@ def verdict(
     constant = np.tile(mean_distribution(shown[shown.any(axis=1)]), (len(shown), 1))
     candidates = {name: estimate[scored] for name, estimate in {**estimates, "constant": constant}.items()}
     observed, minority = shares(hidden[scored]), shown[scored] < shown[scored].max(axis=1, keepdims=True)
-    truth, votes = imagined_votes(shown + hidden, scored, hidden[scored].sum(axis=1), seed)
+    rows, truth = plausible_truths(shown + hidden, scored, seed)
     metrics: dict[str, Callable] = {
         "log_loss": log_loss,
         "kl": kl,
@@ -31,7 +31,7 @@ def verdict(
     }
     metrics |= {"wasserstein": wasserstein} if ordinal else {}
     scores = {name: [metric(observed, each) for each in candidates.values()] for name, metric in metrics.items()}
-    floors = {name: metric(shares(votes), truth).mean() for name, metric in metrics.items()}
+    floors = {name: metric(shares(hidden[rows]), truth).mean() for name, metric in metrics.items()}
     # A perfect estimate keeps as much mass on the minority labels as the held-out votes put there.
     scores["minority_mass"] = [(each * minority).sum(axis=1) for each in candidates.values()]
     floors["minority_mass"] = (observed * minority).sum(axis=1).mean()
@@ -42,7 +42,7 @@ def verdict(
         table[name] = np.mean(per_item, axis=1)
         table[f"{name}_lo"], table[f"{name}_hi"] = interval(resampled[name])
     base = list(candidates).index(reference)
-    low, high = interval(resampled["kl"] - resampled["kl"][:, [base]])
+    low, high = difference_intervals(resampled["kl"], base)
     table = table.assign(
         compared_with=reference, difference=table["kl"] - table["kl"][base], difference_lo=low, difference_hi=high
     )

@@ -9,6 +9,7 @@ import pandas as pd
 from pipeline.catalogue import ESTIMATES, find
 from pipeline.errors import NotApplicable
 from pipeline.estimates.base import Context
+from pipeline.estimates.design import follows_the_votes
 from pipeline.estimates.holdout import Holdout, hold_out
 from pipeline.estimates.table import distribution_table
 from pipeline.evaluation.verdict import verdict
@@ -54,7 +55,14 @@ def refine(counts: pd.DataFrame, items: pd.DataFrame, corpus: Tables, method: st
 
 def _holdout(counts: pd.DataFrame, corpus: Tables, seed: int) -> Holdout:
     """The same in every stage, since it depends on the votes and the seed alone."""
-    trial = hold_out(matrix(counts), context_of(matrix(counts), **corpus), seed)
+    votes = matrix(counts)
+    context = context_of(votes, **corpus)
+    if follows_the_votes(votes, context.votes):
+        raise NotApplicable(
+            "an item's number of votes depends on what they say, as when more are bought where people disagreed, "
+            "and held-out votes then favour the wrong estimates"
+        )
+    trial = hold_out(votes, context, seed)
     if not trial.scored.any():
         raise NotApplicable("too few items have several votes to hold any out")
     return trial._replace(context=trial.context._replace(ordinal=is_ordinal(corpus["labels"], trial.shown)))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.counts import mean_distribution, shares
-from pipeline.evaluation.bootstrap import interval, resampled_means
+from pipeline.evaluation.bootstrap import difference_intervals, interval, resampled_means
 from pipeline.evaluation.calibration import calibration, calibration_error
 from pipeline.evaluation.metrics import accuracy, kl, log_loss
 from pipeline.evaluation.noise import noise_floor
@@ -45,7 +45,7 @@ def score(
     scores["kl_raw_lo"], scores["kl_raw_hi"] = interval(means)
     scores["compared_with"] = scores["predictor"][reference]
     scores["difference"] = scores["kl_raw"] - scores["kl_raw"][reference]
-    scores["difference_lo"], scores["difference_hi"] = interval(means - means[:, [reference]])
+    scores["difference_lo"], scores["difference_hi"] = difference_intervals(means, reference)
     scores["noise_floor"] = noise_floor(matrix(items), (items["split"] == "test").to_numpy(), seed)
     scores["test_items"] = len(test)
     tables = {"prediction": scores, "calibration": pd.concat(curves)}
