@@ -69,5 +69,8 @@ class Estimate(Estimator, ABC):
         return self.fit(counts, context).transform(counts, context)
 
     def interval(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The 90% credible intervals of the fitted items' probabilities, if this estimate has any."""
+        """The 90% credible intervals of the fitted items' probabilities, if this estimate has any.
+
+        They are NaN where no item has a second vote.
+        """
         return None

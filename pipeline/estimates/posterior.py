@@ -12,6 +12,7 @@ from pipeline.errors import NotApplicable
 from pipeline.estimates.base import NO_CONTEXT, Context, Estimate
 from pipeline.estimates.belief import Belief
 from pipeline.estimates.mixture import DirichletMixture
+from pipeline.estimates.spread import allowing_for_doubt
 from pipeline.estimates.voters import corrected
 from pipeline.runtime import one_blas_thread, parallel_map
 
@@ -58,14 +59,13 @@ class Posterior(Estimate):
         times = 20 * int(np.clip(MOST_DRAWN_CELLS / (20 * rows * self.counts_.shape[1]), 2, 25)) - 1
         summary = partial(Belief.interval, seed=self.seed, times=times)
         ends = self.summarise(summary, self.counts_, self.predicted_, CHUNK_CELLS // 10)
-        if self._correction is None:
-            return ends[:, 0], ends[:, 1]
-        # The intervals move with the correction for who voted, and lose the variance that it explains.
-        plain, shifted = self._correction
-        explained = ((shifted - plain) ** 2).sum() / ((np.diff(ends, axis=1) / NORMAL_WIDTH) ** 2).sum()
-        spread = (logit(ends) - _logit(plain)) * np.sqrt(max(1 - explained, 0.25))
-        ends = expit(_logit(shifted) + spread)
-        return ends[:, 0], ends[:, 1]
+        if self._correction is not None:
+            # The intervals move with the correction for who voted, and lose the variance that it explains.
+            plain, shifted = self._correction
+            explained = ((shifted - plain) ** 2).sum() / ((np.diff(ends, axis=1) / NORMAL_WIDTH) ** 2).sum()
+            spread = (logit(ends) - _logit(plain)) * np.sqrt(max(1 - explained, 0.25))
+            ends = expit(_logit(shifted) + spread)
+        return allowing_for_doubt(ends[:, 0], ends[:, 1], self.counts_)
 
     def summarise(
         self,

@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import betaincinv, digamma, gammaln
+from scipy.special import digamma, gammaln
 
-from pipeline.counts import distinct_rows, shares
+from pipeline.counts import shares
 from pipeline.estimates.base import NO_CONTEXT, Context, Estimate
-from pipeline.estimates.belief import CREDIBLE_LEVEL
+from pipeline.estimates.spread import allowing_for_doubt, dirichlet_interval
 
 LOG_PRIOR_RANGE = (-8, 8)
 
@@ -40,7 +40,4 @@ class Shrinkage(Estimate):
         return shares(counts + self.prior_)
 
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
-        rows, _, index = distinct_rows(self.counts_)
-        own, total = rows + self.prior_, rows.sum(axis=1, keepdims=True) + self.prior_.sum()
-        low, high = (betaincinv(own, total - own, (1 + side * CREDIBLE_LEVEL) / 2)[index] for side in (-1, 1))
-        return low, high
+        return allowing_for_doubt(*dirichlet_interval(self.counts_, self.prior_), self.counts_)

@@ -32,3 +32,8 @@ def allocate(error: np.ndarray, gain: np.ndarray, budget: int) -> np.ndarray:
         next_gain = error * held / ((held + votes) * (held + votes + 1))
         votes[np.argsort(-next_gain, kind="stable")[:left]] += 1
     return votes.astype(np.int64)
+
+
+def level(votes: np.ndarray, budget: int) -> np.ndarray:
+    """New votes per item, each going to an item that has the fewest."""
+    return allocate(1 / (votes + 1), 1 / ((votes + 1) * (votes + 2)), budget)

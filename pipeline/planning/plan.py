@@ -3,19 +3,24 @@
 import numpy as np
 import pandas as pd
 
-from pipeline.planning.allocation import allocate, expected_gain
+from pipeline.planning.allocation import allocate, expected_gain, level
 
 ADVICE = {
     "more items": "The predictor would gain more from new items than from more votes on the present ones.",
     "more votes": "The predictor would gain more from more votes on the present items than from new ones.",
     "unclear": "For the predictor, new items and more votes on the present ones are within noise of each other.",
+    "untested": "Items have too few votes to tell whether the predictor would gain more from new items or votes.",
 }
+NO_PROMISE = "Too few items have several votes to tell where people disagree, or how much more votes would help."
 
 
 def plan_table(value: pd.DataFrame, items: pd.DataFrame, budget: int) -> pd.DataFrame:
-    """`item_id, new_votes, expected_gain` and any `text`, with the largest gain first."""
+    """`item_id, new_votes, expected_gain` and any `text`, with the largest gain first.
+
+    Where the gains are unknown, the plan evens out the items' votes.
+    """
     error, gain = value["expected_kl"].to_numpy(), value["next_vote_gain"].to_numpy()
-    votes = allocate(error, gain, budget)
+    votes = level(value["votes"].to_numpy(), budget) if np.isnan(error).any() else allocate(error, gain, budget)
     table = value[["item_id"]].assign(new_votes=votes, expected_gain=expected_gain(error, gain, votes))
     if (items["text"] != "").any():
         table["text"] = items["text"]
@@ -23,7 +28,7 @@ def plan_table(value: pd.DataFrame, items: pd.DataFrame, budget: int) -> pd.Data
 
 
 def outlook(value: pd.DataFrame, plan: pd.DataFrame) -> dict[str, float]:
-    """The mean expected error now, after the plan, and after spreading its votes evenly."""
+    """The mean expected error now, after the plan, and after spreading its votes evenly; NaN if unknown."""
     error, gain, budget = value["expected_kl"].to_numpy(), value["next_vote_gain"].to_numpy(), plan["new_votes"].sum()
     whole, part = np.divmod(budget / len(value), 1)
     evenly = (1 - part) * expected_gain(error, gain, whole) + part * expected_gain(error, gain, whole + 1)
@@ -38,10 +43,15 @@ def outlook(value: pd.DataFrame, plan: pd.DataFrame) -> dict[str, float]:
 
 
 def describe(expected: dict[str, float], curve: pd.DataFrame, learning: pd.DataFrame | None) -> str:
+    advice = [] if learning is None else [ADVICE[learning["advice"].iloc[0]]]
+    if np.isnan(expected["now"]):
+        return "\n".join(
+            ["{budget:,} votes are spread evenly, on {items:,} items.".format(**expected), NO_PROMISE, *advice]
+        )
     lines = [
         "{budget:,} votes on {items:,} items should lower the mean KL from the true distributions from {now:.4f} "
         "to {planned:.4f}; spread evenly, to {even:.4f}.".format(**expected),
         "Expected KL by votes per item:",
         *(f"{row.votes_per_item:>6}  {row.expected_kl:.4f}" for row in curve.itertuples()),
     ]
-    return "\n".join(lines + ([] if learning is None else [ADVICE[learning["advice"].iloc[0]]]))
+    return "\n".join(lines + advice)
