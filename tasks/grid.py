@@ -27,6 +27,7 @@ from tasks.sources import KEY_PART, OUTPUTS, Dataset
 PUBLISH = "publish"
 COUNTS: dict[str, Any] = {"counts": Input("counts", "counts")}
 EMBEDDINGS = {name: Input("embeddings", name, optional=True) for name in ("embeddings", "encoder")}
+PREDICTED = {"predicted": Input("text-prior", "predicted", optional=True)}
 
 # Published under tables/, by the stage that makes them.
 TABLES = {
@@ -108,13 +109,12 @@ def _estimates(settings: Settings) -> Iterator[Stage]:
     compared = [name for name in ESTIMATES if name == method or name in set(settings["estimates"]["models"]) - unused]
     corpus = _ingested("labels", "votes", "texts") | EMBEDDINGS
     yield _stage("text-prior", "text_prior:predict", COUNTS | {"corpus": corpus}, settings["run"])
-    predicted = {"predicted": Input("text-prior", "predicted", optional=True)}
-    yield _estimate("distributions", "distributions", method, COUNTS | {"corpus": predicted}, settings)
+    yield _estimate("distributions", "distributions", method, COUNTS | {"corpus": PREDICTED}, settings)
     yield from (_estimate(f"trial-{name}", "trial", name, COUNTS, settings) for name in compared)
     trials = {name: Input(f"trial-{name}", "estimate", optional=True) for name in compared}
     inputs = COUNTS | {"corpus": _ingested("labels", "votes"), "estimates": trials}
     yield _stage("verdict", "estimates:compare", inputs, settings["run"] | {"method": method})
-    yield _stage("vote-value", "planning:value", COUNTS | {"corpus": corpus | predicted}, settings["run"])
+    yield _stage("vote-value", "planning:value", COUNTS | {"corpus": corpus | PREDICTED}, settings["run"])
 
 
 def _estimate(stage: str, function: str, name: str, inputs: dict, settings: Settings) -> Stage:
@@ -206,8 +206,8 @@ def _highlights(dataset: Dataset, settings: Settings) -> Iterator[Stage]:
     yield _stage(
         "changes",
         "changes:changes",
-        COUNTS | estimated | scores | _ingested("roster"),
-        {"predictor": settings["predictors"]["publish"]},
+        COUNTS | estimated | scores | PREDICTED | _ingested("roster"),
+        settings["run"] | {"predictor": settings["predictors"]["publish"]},
         sources={KEY_PART: dataset.digests[KEY_PART]},
         context={"published_history": OUTPUTS / dataset.name / "tables/history.parquet", "key": dataset.key},
         previous=("history", "now", "before", "roster_now", "roster_before", "key"),

@@ -24,6 +24,14 @@ class Belief(NamedTuple):
         scaled = self.weights / self._totals()
         return self.tilt * (scaled @ self.priors) + self.counts * scaled.sum(axis=1, keepdims=True)
 
+    def variance(self) -> np.ndarray:
+        totals = self._totals()
+        scaled = self.weights / (totals * (totals + 1))
+        # The mean of a * (a + 1) / (total * (total + 1)), where a = priors * tilt + counts.
+        squares = self.tilt**2 * (scaled @ self.priors**2) + self.tilt * (2 * self.counts + 1) * (scaled @ self.priors)
+        squares += self.counts * (self.counts + 1) * scaled.sum(axis=1, keepdims=True)
+        return np.maximum(squares - self.mean() ** 2, 0)
+
     def draws(self, rng: np.random.Generator, times: int) -> np.ndarray:
         """(items, times, labels) plausible true distributions. Each component gets its share of the draws."""
         items = len(self.weights)

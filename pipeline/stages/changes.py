@@ -8,6 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from pipeline.counts import shares
+from pipeline.estimates.base import Context
+from pipeline.estimates.posterior import Posterior
+from pipeline.evaluation.drift import DRIFTED, drift
 from pipeline.evaluation.metrics import total_variation
 from pipeline.pseudonyms import Key
 from pipeline.stages.remembered import in_todays_terms, key_table
@@ -26,7 +29,9 @@ def changes(
     roster: pd.DataFrame,
     verdict: pd.DataFrame | None,
     prediction: pd.DataFrame | None,
+    predicted: pd.DataFrame | None,
     predictor: str,
+    seed: int,
     published_history: Path,
     key: Key,
     previous: Tables,
@@ -59,7 +64,9 @@ def changes(
         "new_annotators": len(roster) - len(known),
         "new_labels": len(set(labels_of(counts)) - set(labels_of(before))),
     }
-    found = {"changes": pd.DataFrame([change]), "moved": _moved(before, now, texts), "label_drift": _drift(before, now)}
+    # The plan chooses items by their texts too, so what is expected of them must allow for the texts.
+    drifts = _drift(before, now, Context(predicted=None if predicted is None else matrix(predicted, "p_")), seed)
+    found = {"changes": pd.DataFrame([change]), "moved": _moved(before, now, texts), "label_drift": drifts}
     return tables | found | {"before": before, "roster_before": known}
 
 
@@ -106,18 +113,20 @@ def _moved(before: pd.DataFrame, now: pd.DataFrame, texts: pd.DataFrame) -> pd.D
     return table[table["moved"] >= LEAST_MOVE].nlargest(MOST_MOVED, "moved")
 
 
-def _drift(before: pd.DataFrame, now: pd.DataFrame) -> pd.DataFrame:
-    """Each label's mean share in the earlier votes, and in those that were added; items are the sample."""
-    old, added = _aligned(before, now, "n_"), matrix(now).copy()
-    added[pd.Index(now["item_id"]).get_indexer(before["item_id"])] -= old
-    sides = [pd.DataFrame(shares(side[side.any(axis=1)])) for side in (old, np.maximum(added, 0))]
-    margin = 2.58 * np.sqrt(sides[0].sem() ** 2 + sides[1].sem() ** 2)  # 99%, since every label is tested every week
+def _drift(before: pd.DataFrame, now: pd.DataFrame, context: Context, seed: int) -> pd.DataFrame:
+    """Each label's mean share in the earlier votes and in the added ones, and whether more than chance lies between."""
+    counts = matrix(now)
+    old = np.zeros(counts.shape)
+    old[pd.Index(now["item_id"]).get_indexer(before["item_id"])] = _aligned(before, now, "n_")
+    sides = [pd.DataFrame(shares(side[side.any(axis=1)])) for side in (old, np.maximum(counts - old, 0))]
+    found = drift(old, counts, Posterior(seed).fit(counts, context))
     return pd.DataFrame(
         {
             "label": labels_of(now),
             "is_new": ~np.isin(labels_of(now), labels_of(before)),
             "share_before": sides[0].mean(),
             "share_added": sides[1].mean(),
-            "drifted": (sides[1].mean() - sides[0].mean()).abs() > margin,
+            "drifted": (np.array(found) == DRIFTED).any(axis=0),
+            **found._asdict(),
         }
     )
