@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.copies import copy_groups
-from pipeline.counts import shares
+from pipeline.counts import mean_distribution, shares
 from pipeline.errors import NotApplicable
 from pipeline.evaluation.bootstrap import interval, resampled_means
 from pipeline.evaluation.metrics import kl
@@ -29,8 +29,11 @@ def learning_curves(
     if len(set(copy_groups(texts[known]))) < FEWEST_ITEMS:
         raise NotApplicable(f"learning curves need {FEWEST_ITEMS} training texts, counting near copies as one")
     runs = {("all", 1.0): (known, counts[known])}
+    start = 0
     for share in BUDGET_SHARES:
-        fewer = known[: round(share * len(known))]
+        # The quarter and the half share no items, so that one lucky draw cannot decide both.
+        fewer = known[start : start + round(share * len(known))]
+        start += len(fewer)
         kept = np.maximum(np.floor(counts[known].sum(axis=1) * share + rng.random(len(known))), 1).astype(int)
         thinned = [rng.multivariate_hypergeometric(row, size) for row, size in zip(counts[known].astype(int), kept)]
         runs |= {
@@ -41,7 +44,7 @@ def learning_curves(
     def score(run: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         rows, votes = run
         own, others = (None, None) if embeddings is None else (embeddings[rows], embeddings[test])
-        fitted = Joint(**model.get_params()).fit(list(texts[rows]), votes, Extras(embeddings=own))
+        fitted = type(model)(**model.get_params()).fit(list(texts[rows]), votes, Extras(embeddings=own))
         return kl(shares(counts[test]), fitted.predict_proba(list(texts[test]), others))
 
     scores = np.column_stack(parallel_map(score, runs.values(), "learning curves"))
@@ -49,8 +52,20 @@ def learning_curves(
     table["items"], table["votes"] = zip(*((len(rows), int(votes.sum())) for rows, votes in runs.values()))
     means = resampled_means(scores, seed)
     table["kl"], (table["kl_lo"], table["kl_hi"]) = scores.mean(axis=0), interval(means)
-    low, high = interval(means[:, [-2]] - means[:, [-1]])[:, 0]
-    can_thin = counts[known].sum() >= 2 * len(known)
-    return table.assign(
-        advice="unclear" if low <= 0 <= high or not can_thin else "more items" if low > 0 else "more votes"
-    )
+    if counts[known].sum() < 2 * len(known):  # there are no votes to halve
+        return table.assign(advice="untested")
+    return table.assign(advice=_advice(scores, kl(shares(counts[test]), mean_distribution(counts[known])), seed))
+
+
+def _advice(scores: np.ndarray, constant: np.ndarray, seed: int) -> str:
+    """`scores` are per test item: with all the votes, then with fewer items and fewer votes at each share.
+
+    Resampling test items misses the luck of which training votes were kept. So advice also needs a predictor that
+    beats the constant, and the same sign at every share.
+    """
+    items_cost_more = scores[:, 1::2] - scores[:, 2::2]
+    signs = np.sign(items_cost_more.mean(axis=0))
+    claims = np.column_stack([constant - scores[:, 0], signs[-1] * items_cost_more[:, -1]])
+    if (interval(resampled_means(claims, seed))[0] <= 0).any() or (signs != signs[-1]).any():
+        return "unclear"
+    return "more items" if signs[-1] > 0 else "more votes"
