@@ -35,6 +35,7 @@ SUITES = {
         "votes-worth": estimates.votes_worth,
         "coverage": estimates.coverage,
         "predictive-intervals": estimates.predictive_intervals,
+        "plan-promise": estimates.plan_promise,
         "plan-replay": estimates.plan_replay,
         "true-labels": labels.gold_sets,
         "weather-labels": labels.weather,

@@ -16,7 +16,7 @@ from pipeline.estimates.posterior import Posterior
 from pipeline.estimates.shrinkage import Shrinkage
 from pipeline.evaluation.metrics import kl
 from pipeline.ingest.read import read_corpus
-from pipeline.planning.allocation import allocate
+from pipeline.planning.allocation import expected_gain, planned_votes
 from pipeline.planning.value import error_and_gain
 from pipeline.scale import is_ordinal
 from pipeline.simulate import simulate
@@ -40,11 +40,20 @@ def load(name: str) -> tuple[np.ndarray, Context]:
     return corpus.counts(), Context.of(ordinal, corpus.votes, corpus.texts["text"], None, DEFAULT_ENCODER).embedded()
 
 
+def answers_per_item(name: str) -> int:
+    """The median number of people who answered an item."""
+    counts, context = load(name)
+    answers = counts.sum(axis=1) if context.votes is None else context.votes.groupby("item")["annotator"].nunique()
+    return int(np.median(answers))
+
+
 def show(name: str, votes: int) -> tuple[np.ndarray, np.ndarray, Context]:
-    """So many random answers per item, the other votes, and a context without those."""
+    """So many random answers per item, the other votes, and a context without those. More answers extend fewer."""
     (counts, context), rng = load(name), np.random.default_rng(1)
     if context.votes is None:
-        shown = np.array([rng.multivariate_hypergeometric(row, votes) for row in counts.astype(int)], float)
+        shown = np.zeros(counts.shape)
+        for _ in range(votes):
+            shown += rng.multinomial(1, shares(counts - shown)) * (counts > shown)
         return shown, counts - shown, context
     answers = context.votes[["item", "annotator"]].drop_duplicates().sample(frac=1, random_state=1)
     kept = context.votes.merge(answers.groupby("item").head(votes))
@@ -54,8 +63,10 @@ def show(name: str, votes: int) -> tuple[np.ndarray, np.ndarray, Context]:
 
 def estimate_quality() -> pd.DataFrame:
     rows = []
-    for votes, names in ((3, DEEP + JOBS), (5, DEEP + JOBS), (10, DEEP)):
-        for name in available(names):
+    for votes in (3, 5, 10):
+        for name in available(DEEP + JOBS):
+            if answers_per_item(name) <= votes:  # none would be left to score on
+                continue
             shown, hidden, context = show(name, votes)
             row = {"Votes shown": votes, "Data": name}
             for method in ("finite", "shrinkage", "neighborhood", "text-clusters", "auto"):
@@ -65,29 +76,37 @@ def estimate_quality() -> pd.DataFrame:
             rows.append(
                 row | {"auto / shrinkage": row["auto"] / row["shrinkage"], "F / auto": row["finite"] / row["auto"]}
             )
-        deep = pd.DataFrame(rows).query("`Votes shown` == @votes and Data in @DEEP")
-        means = {column: gmean(deep[column]) for column in ("auto / shrinkage", "F / auto")}
+        tried = pd.DataFrame(rows).query("`Votes shown` == @votes")
+        means = {column: gmean(tried[column].astype(float)) for column in ("auto / shrinkage", "F / auto")}
         rows.append(
-            dict.fromkeys(rows[0], "") | {"Votes shown": votes, "Data": "**first four, geometric mean**"} | means
+            dict.fromkeys(rows[0], "")
+            | {"Votes shown": votes, "Data": f"**geometric mean of all {len(tried)}**"}
+            | means
         )
     return pd.DataFrame(rows)
 
 
 def votes_worth() -> pd.DataFrame:
-    """How many votes shrinkage needs to match the posterior with five, on the votes beyond the first fourteen."""
-    rows, sizes = [], range(5, 15)
-    for name in available(DEEP):
-        shown, rest, context = show(name, 5)
-        rng, more, smoothed = np.random.default_rng(2), shown, []
-        for size in sizes:
-            smoothed.append(Shrinkage().fit_transform(more))
-            if size < sizes[-1]:
-                drawn = rng.multinomial(1, shares(rest))
-                more, rest = more + drawn, rest - drawn
-        ours = kl(shares(rest), Posterior().fit_transform(shown, context)).mean()
-        theirs = np.array([kl(shares(rest), each).mean() for each in smoothed])
-        worth = f"{np.interp(-ours, -theirs, sizes):.1f}" if ours > theirs[-1] else f"over {sizes[-1]}"
-        rows.append({"Data": name, "Smoothed votes that five of ours are worth": worth})
+    """How many votes shrinkage needs to match the posterior with five, scored on votes that neither saw.
+
+    Shrinkage gets up to fourteen, or as many as leave a third of an item's answers to score on.
+    """
+    rows = []
+    for name in available(DEEP + JOBS):
+        sizes = range(5, min(14, round(answers_per_item(name) * 2 / 3)) + 1)
+        (shown, _, context), rest = show(name, 5), show(name, sizes[-1])[1]
+        scored, smoothed = rest.any(axis=1), (Shrinkage().fit_transform(show(name, size)[0]) for size in sizes)
+        ours, *theirs = (
+            kl(shares(rest), each)[scored].mean() for each in (Posterior().fit_transform(shown, context), *smoothed)
+        )
+        worth = f"{np.interp(-ours, np.negative(theirs), sizes):.1f}" if ours > theirs[-1] else f"over {sizes[-1]}"
+        rows.append(
+            {
+                "Data": name,
+                "Answers per item": answers_per_item(name),
+                "Smoothed votes that five of ours are worth": worth,
+            }
+        )
     return pd.DataFrame(rows)
 
 
@@ -162,7 +181,7 @@ def plan_replay() -> pd.DataFrame:
             errors.append(kl(truth, (model := Posterior()).fit_transform(votes, context)).mean())
             spent.append(votes.sum() / len(votes))
             value = model.summarise(error_and_gain, votes, model.predicted_)
-            votes = votes + rng.multinomial(allocate(*value.T, len(votes) // 2), truth)
+            votes = votes + rng.multinomial(planned_votes(*value.T, len(votes) // 2), truth)
         needed = np.interp(even, errors[:-3:-1], spent[:-3:-1])
         rows.append(
             {
@@ -173,4 +192,29 @@ def plan_replay() -> pd.DataFrame:
                 "Saved if the truth were known": f"{1 - votes_knowing_truth(model, truth, rng) / 10:.0%}",
             }
         )
+    return pd.DataFrame(rows)
+
+
+def plan_promise() -> pd.DataFrame:
+    """The cut in KL that a plan for one more vote per item promises, and what it gives.
+
+    An item's truth is the shares of all its real votes, and votes are drawn from those with replacement.
+    """
+    rows = []
+    for name in available(DEEP + JOBS):
+        (counts, context), rng = load(name), np.random.default_rng(6)
+        truth, context = shares(counts), context._replace(votes=None)
+        for start in (2, 5):
+            votes = rng.multinomial(start, truth).astype(float)
+            now = kl(truth, (model := Posterior()).fit_transform(votes, context)).mean()
+            error, gain = model.summarise(error_and_gain, votes, model.predicted_).T
+            row: dict[str, object] = {"Data": name, "Votes at the start": start}
+            for way, bought in {
+                "Plan": planned_votes(error, gain, len(votes)),
+                "Even": np.ones(len(votes), int),
+            }.items():
+                after = kl(truth, Posterior().fit_transform(votes + rng.multinomial(bought, truth), context)).mean()
+                row[f"{way}, promised"] = f"{expected_gain(error, gain, bought).sum() / error.sum():.0%}"
+                row[f"{way}, real"] = f"{1 - after / now:.0%}"
+            rows.append(row)
     return pd.DataFrame(rows)
