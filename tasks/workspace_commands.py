@@ -139,7 +139,7 @@ def plan(dataset: str, budget: int, output: Path | None) -> None:
 
     The plan is a CSV with item_id, new_votes and text, ready to upload. Keep item_id as an input field, and the
     export that comes back reaches the same items. The expected gain and advice go to standard error.
-    Where too few items have several votes to tell which are contested, the votes are spread evenly.
+    Where the votes cannot tell that choosing among the items would do better, the new ones are spread evenly.
     """
     from pipeline.output import check_destination, csv_text, write_table
     from pipeline.planning.plan import describe, outlook, plan_table

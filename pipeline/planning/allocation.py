@@ -6,6 +6,10 @@ belief is worth, follows from what the very next vote gains.
 
 import numpy as np
 
+# How many times as many evenly spread votes a plan must be worth. A smaller lead is mostly the fitted prior's own
+# error: in simulations it turned into a loss about as often as not.
+LEAST_LEAD = 1.1
+
 
 def _held(error: np.ndarray, gain: np.ndarray) -> np.ndarray:
     return np.maximum(error / gain - 1, 0.1)
@@ -32,6 +36,24 @@ def allocate(error: np.ndarray, gain: np.ndarray, budget: int) -> np.ndarray:
         next_gain = error * held / ((held + votes) * (held + votes + 1))
         votes[np.argsort(-next_gain, kind="stable")[:left]] += 1
     return votes.astype(np.int64)
+
+
+def even_gain(error: np.ndarray, gain: np.ndarray, budget: int) -> float:
+    """The total expected gain from the same number of votes on every item, and the rest at random."""
+    whole, part = divmod(budget / len(error), 1)
+    return np.sum((1 - part) * expected_gain(error, gain, whole) + part * expected_gain(error, gain, whole + 1))
+
+
+def planned_votes(error: np.ndarray, gain: np.ndarray, budget: int) -> np.ndarray:
+    """`allocate`, if that is clearly better than spreading the votes evenly; else that."""
+    votes = allocate(error, gain, budget)
+    if expected_gain(error, gain, votes).sum() > even_gain(error, gain, round(LEAST_LEAD * budget)):
+        return votes
+    whole, left = divmod(budget, len(error))
+    next_gain = expected_gain(error, gain, whole + 1) - expected_gain(error, gain, whole)
+    votes[:] = whole
+    votes[np.argsort(-next_gain, kind="stable")[:left]] += 1
+    return votes
 
 
 def level(votes: np.ndarray, budget: int) -> np.ndarray:

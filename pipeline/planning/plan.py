@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pipeline.planning.allocation import allocate, expected_gain, level
+from pipeline.planning.allocation import even_gain, expected_gain, level, planned_votes
 
 ADVICE = {
     "more items": "The predictor would gain more from new items than from more votes on the present ones.",
@@ -20,7 +20,7 @@ def plan_table(value: pd.DataFrame, items: pd.DataFrame, budget: int) -> pd.Data
     Where the gains are unknown, the plan evens out the items' votes.
     """
     error, gain = value["expected_kl"].to_numpy(), value["next_vote_gain"].to_numpy()
-    votes = level(value["votes"].to_numpy(), budget) if np.isnan(error).any() else allocate(error, gain, budget)
+    votes = level(value["votes"].to_numpy(), budget) if np.isnan(error).any() else planned_votes(error, gain, budget)
     table = value[["item_id"]].assign(new_votes=votes, expected_gain=expected_gain(error, gain, votes))
     if (items["text"] != "").any():
         table["text"] = items["text"]
@@ -30,15 +30,13 @@ def plan_table(value: pd.DataFrame, items: pd.DataFrame, budget: int) -> pd.Data
 def outlook(value: pd.DataFrame, plan: pd.DataFrame) -> dict[str, float]:
     """The mean expected error now, after the plan, and after spreading its votes evenly; NaN if unknown."""
     error, gain, budget = value["expected_kl"].to_numpy(), value["next_vote_gain"].to_numpy(), plan["new_votes"].sum()
-    whole, part = np.divmod(budget / len(value), 1)
-    evenly = (1 - part) * expected_gain(error, gain, whole) + part * expected_gain(error, gain, whole + 1)
     planned = error.mean() - plan["expected_gain"].sum() / len(value)
     return {
         "budget": int(budget),
         "items": len(plan),
         "now": error.mean(),
         "planned": planned,
-        "even": (error - evenly).mean(),
+        "even": error.mean() - even_gain(error, gain, budget) / len(value),
     }
 
 

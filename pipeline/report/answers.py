@@ -1,5 +1,6 @@
 """The plain answers at the top of a report, put into words from finished tables."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -107,10 +108,11 @@ def _changes(tables: Mapping[str, pd.DataFrame]) -> tuple[str, str]:
 def _next(tables: Mapping[str, pd.DataFrame]) -> tuple[str, str]:
     plan = _first(tables, "outlook")
     advice = " " + ADVICE[_first(tables, "learning_curves").advice] if "learning_curves" in tables else ""
+    evenly = f"Spread {plan.budget:,} more votes evenly"
     if pd.isna(plan.now):
-        return f"Spread {plan.budget:,} more votes evenly", NO_PROMISE + advice
-    detail = (
-        f"That should cut the estimates' error by about {1 - plan.planned / plan.now:.0%}; "
-        f"spreading the same votes evenly would cut it by about {1 - plan.even / plan.now:.0%}."
-    )
+        return evenly, NO_PROMISE + advice
+    promise = f"That should cut the estimates' error by about {1 - plan.planned / plan.now:.0%}"
+    if math.isclose(plan.planned, plan.even):
+        return evenly, f"{promise}. Choosing among the items would not clearly do better.{advice}"
+    detail = f"{promise}; spreading the same votes evenly would cut it by about {1 - plan.even / plan.now:.0%}."
     return f"Put {plan.budget:,} more votes on {plan.items:,} chosen items", detail + advice
