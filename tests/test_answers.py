@@ -258,3 +258,13 @@ def test_the_predictor_is_advised_to_buy_what_it_lacks():
     examples = worded(rng, 300, 5, 12)[0]
     texts, tested = examples["text"].to_numpy(object), (examples["split"] == "test").to_numpy()
     assert advice(learning_curves(NeedsVotes("none"), texts, matrix(examples), None, tested, 0)) == ADVICE["more votes"]
+
+
+def test_a_workspace_with_one_vote_each_gets_empty_intervals_and_an_even_plan(workspace, crowd):
+    workspace.add("demo/week1.csv", crowd.votes.drop_duplicates("item_id").drop(columns="text"))
+    workspace.run()
+    assert workspace.result("distributions").filter(regex="^(lo|hi)_").isna().sum().tolist() == [160] * 6
+    page = (workspace.root / "outputs/demo/report.html").read_text()
+    assert "Spread 160 more votes evenly" in page and "What votes buy" not in page and "per item, empty" in page
+    done = workspace.pldl("plan", "demo", "--budget", 320)
+    assert NO_PROMISE in done.stderr and done.stdout.count(",2,") == 160

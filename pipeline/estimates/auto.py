@@ -1,4 +1,7 @@
-"""`auto`: the posterior, unless held-out votes show that a simpler estimate is better on this data."""
+"""`auto`: the posterior, unless held-out votes show that a simpler estimate is better on this data.
+
+Where votes were bought on contested items no hold-out is fair, and the posterior, a likelihood, is kept.
+"""
 
 from typing import Any, Self
 

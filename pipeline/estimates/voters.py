@@ -88,7 +88,8 @@ def _signs(mean: np.ndarray, counts: np.ndarray, votes: pd.DataFrame, estimate: 
         [estimate(counts[cell_item[c]] - one_hot[cell_label[c]], cell_item[c]) for c in chunks], dtype=np.float32
     )
     chosen = one_hot[cell_label]
-    usual = _as_usual(without, counts[cell_item] - chosen, chosen * np.bincount(cell).astype(np.float32)[:, None])
+    times = np.bincount(cell).astype(np.float32)[:, None]
+    usual = _as_usual(without, counts.astype(np.float32)[cell_item] - chosen, chosen * times)
 
     def summing(groups: np.ndarray) -> csr_array:
         """Sums a value per cell over each group's votes."""

@@ -48,8 +48,8 @@ def drift(before: np.ndarray, now: np.ndarray, model: Posterior) -> Drift:
     if revisited.any():
         mean, doubt = (believed(summary, before, revisited) for summary in (Belief.mean, Belief.variance))
         moves = believed(Belief.mean, now, revisited) - mean
-        expected = doubt**2 / (doubt + (mean * (1 - mean) - doubt) / added[revisited, None] + 1e-300)
-        variance = np.maximum((moves**2).sum(axis=0), expected.sum(axis=0))
+        # How far so many votes should move a mean, by the usual formula for a regression on noisy measurements.
+        variance = (doubt**2 / (doubt + (mean * (1 - mean) - doubt) / added[revisited, None] + 1e-300)).sum(axis=0)
         in_old = _finding(moves.sum(axis=0), variance, np.abs(moves).max(axis=0), errors, len(moves))
     return Drift(in_new, in_old)
 
