@@ -1,4 +1,7 @@
-"""`auto`: the posterior, unless held-out votes show that a simpler estimate is better on this data."""
+"""`auto`: the posterior, unless held-out votes show that a simpler estimate is better on this data.
+
+Where votes were bought on contested items no hold-out is fair, and the posterior, a likelihood, is kept.
+"""
 
 from typing import Any, Self
 
@@ -6,6 +9,7 @@ import numpy as np
 
 from pipeline.counts import checked_counts, shares
 from pipeline.estimates.base import NO_CONTEXT, Context, Estimate
+from pipeline.estimates.design import follows_the_votes
 from pipeline.estimates.holdout import hold_out
 from pipeline.estimates.neighborhood import Neighborhood
 from pipeline.estimates.posterior import Posterior
@@ -38,6 +42,8 @@ class Auto(Estimate):
         return self.chosen_.interval()
 
     def _choose(self, counts: np.ndarray, context: Context) -> type[Estimate]:
+        if follows_the_votes(counts, context.votes):
+            return CANDIDATES[0]
         trial = hold_out(counts, context, self.seed, MOST_ITEMS)
         if (scored := trial.scored).sum() < FEWEST_SCORED:
             return CANDIDATES[0]
