@@ -90,15 +90,16 @@ def test_belief_variance_matches_simulation():
     np.testing.assert_allclose(belief.variance(), belief.draws(rng, 100_000).var(axis=1), rtol=0.03)
 
 
-def test_knowing_who_voted_keeps_a_minoritys_view():
+@pytest.mark.parametrize(("differing", "slack"), [(0.2, 0.003), (0.5, 0.015)])
+def test_knowing_who_voted_keeps_a_minoritys_view(differing, slack):
     rng, items = np.random.default_rng(0), 3000
     who = np.sort(rng.random((items, 50)).argsort(axis=1)[:, :7])
-    usual, differs = rng.random((2, items, 1)) < np.array([0.5, 0.2])[:, None, None]
+    usual, differs = rng.random((2, items, 1)) < np.array([0.5, differing])[:, None, None]
     label = usual ^ (differs & (who < 10)) ^ (rng.random(who.shape) < 0.08)
     votes = pd.DataFrame({"item": np.arange(items).repeat(7), "annotator": who.ravel(), "label": label.ravel() * 1})
     counts, rows = count_votes(votes := votes.assign(count=1), items, 2), (differs & ~usual).ravel()
     known, blind = (Posterior().fit_transform(counts, Context(votes=each))[rows, 1].mean() for each in (votes, None))
-    assert known > blind - 0.003
+    assert known > blind - slack
 
 
 @pytest.mark.parametrize("crowd", [{"random_share": 0.25, "bias": 0}, {"random_share": 0, "bias": 1.5}])

@@ -4,8 +4,8 @@ Each vote is set against what the item's other votes predict. Over an annotator'
 which labels they overuse, whether they follow the items at all, and what their labels go with. How far to
 trust each of the three is fitted on votes that were left out.
 
-Only a voter who seems to ignore the items is discounted. One who follows them but sees some otherwise is part of
-the population, and counts in full.
+Only a voter who seems to ignore the items is discounted. One who follows them but sees some otherwise, or
+whose view others share, is part of the population and counts in full.
 """
 
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from pipeline.counts import count_votes, shares, softmax
+from pipeline.kinship import has_kin
 
 Estimator = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (counts, the items that they belong to) -> estimates
 
@@ -102,6 +103,8 @@ def _signs(mean: np.ndarray, counts: np.ndarray, votes: pd.DataFrame, estimate: 
     habits = [(by_annotator @ part, part) for part in (chosen, usual)]
     following = [(by_annotator @ part, part) for part in (followed, offered)]
     companies = [(by_pair @ part, part) for part in (company, expected_company)]
+    stands_apart = (following[0][0] + following[1][0] / 2 < 0)[annotator]
+    is_alone = ~has_kin(votes[stands_apart].rename(columns={"annotator": "worker"}), annotator.max() + 1, labels)
     signs = np.zeros((items, labels, 3), np.float32)
     for chunk in np.array_split(np.arange(len(item)), 1 + len(item) * labels // CHUNK_CELLS):
         own = cell[chunk]
@@ -110,7 +113,7 @@ def _signs(mean: np.ndarray, counts: np.ndarray, votes: pd.DataFrame, estimate: 
         more, scale = (total[annotator[chunk]] - part[own] for total, part in following)
         met, awaited = (total[pair[chunk]] - part[own] + COMPANY_PRIOR for total, part in companies)
         # The slope `more / scale` is 0 for a usual voter, and -1 for one who ignores the items.
-        ignoring = expit(-(more + scale / 2) / VOTE_VARIANCE)
+        ignoring = is_alone[annotator[chunk]] * expit(-(more + scale / 2) / VOTE_VARIANCE)
         weight = (ignoring * np.clip(more / (scale + FOLLOWING_PRIOR), -1, 0))[:, None]
         shifts = np.stack(
             [np.log(due / seen) / 4, weight * np.log(mean[item[chunk]] / without[own]), np.log(met / awaited)], axis=2

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import gammaln, logsumexp, pdtr
 
 from pipeline.counts import shares, summed
+from pipeline.kinship import has_kin
 from pipeline.workers.following import Following
 from pipeline.workers.sides import STRENGTHS
 
@@ -26,7 +27,8 @@ FITTING_STEPS = 10
 def reasons(following: Following, labels: Sequence[str]) -> pd.Series:
     """Why each worker is flagged, in words; blank where they are not."""
     table, size = following.answers.table, following.size.astype(np.int64)
-    suspect = (size >= FEWEST_ANSWERS) & ~following.follows & ~following.has_kin()
+    kin = has_kin(table[~following.follows[table["worker"]]], *following.used.shape)
+    suspect = (size >= FEWEST_ANSWERS) & ~following.follows & ~kin
     favourite = following.used.argmax(axis=1)
     same = np.bincount(table["worker"], table["alone"] & (table["label"] == favourite[table["worker"]]), len(size))
     elsewhere = size - following.due[np.arange(len(size)), favourite]

@@ -6,14 +6,11 @@ Every test holds a person's own mix of labels fixed, so leniency is no evidence 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc
 
 from pipeline.counts import shares, summed
+from pipeline.kinship import LEVEL_IF_WEAK, is_link
 from pipeline.workers.checked import Answers
-
-# A link counts at the first level. With many answers, one too weak to matter must reach the second.
-LEVEL, LEVEL_IF_WEAK, WEAK_CORRELATION = 0.01, 0.0001, 0.15
-MOST_KIN_ON_ITEM = 20
 
 
 class Following:
@@ -54,29 +51,13 @@ class Following:
             variance += np.bincount(worker, (mix * scores**2).sum(axis=1), shape[0])
         # The variance is that of the covariance when a worker's answers are shuffled among their items.
         found = _covariance(own)
-        self.follows = _is_link(np.abs(found), variance * self.size / np.maximum(self.size - 1, 1), self.size)
+        self.follows = is_link(np.abs(found), variance * self.size / np.maximum(self.size - 1, 1), self.size)
         self.follows |= _is_associated(table, leading, shape[0])
         if ordinal:
             self.follows |= _follows_scale(table, shape[0])
         self.usual_mix = shares(usual_votes + 1e-9)
         met = csr_array((np.ones(len(table)), (table["worker"], table["item"])), (shape[0], items))
         self.usual = _usual(met, met @ on_item - own, found, expected)
-
-    def has_kin(self) -> np.ndarray:
-        """Whether a worker agrees beyond chance with others who do not follow the crowd: with all, or with one."""
-        table, workers, mix = self.answers.table, len(self.size), shares(self.used)
-        apart = table.loc[~self.follows[table["worker"]], ["worker", "item", "label"]]
-        kin = apart.sample(frac=1, random_state=0).groupby("item").head(MOST_KIN_ON_ITEM)
-        met = apart.merge(kin, on="item", suffixes=("", "_kin")).query("worker != worker_kin")
-        one, other, label, theirs = (met[name].to_numpy() for name in ("worker", "worker_kin", "label", "label_kin"))
-        pair, keys = pd.factorize(one * workers + other)
-        owner, partner = np.divmod(keys, workers)
-        by_chance = sum(column[owner] * column[partner] for column in mix.T)
-        excess = (label == theirs) - mix[one, theirs] - mix[other, label] + np.asarray(by_chance)[pair]
-        together = _is_link(*(np.bincount(one, each, workers) for each in (excess, excess**2, np.ones(len(one)))))
-        level = LEVEL_IF_WEAK / np.bincount(owner)[owner]
-        close = np.bincount(pair, excess) > -ndtri(level) * np.sqrt(np.bincount(pair, excess**2)) + 1e-9
-        return together | (np.bincount(owner, close, workers) > 0)
 
 
 def _covariance(sums: np.ndarray) -> np.ndarray:
@@ -95,11 +76,6 @@ def _usual(met: csr_array, peers: np.ndarray, found: np.ndarray, expected: np.nd
     here = _covariance(peers) / np.maximum(peers[:, 0], 1) / np.maximum(rates[:, 1], 1e-9)
     # A lone fellow's record on these items is only this worker's own, seen from the other side.
     return np.clip(np.where(peers[:, 0] >= 1.5 * size, np.minimum(anywhere, here), anywhere), 0, 1)
-
-
-def _is_link(covariance: np.ndarray, variance: np.ndarray, size: np.ndarray) -> np.ndarray:
-    errors = np.clip(WEAK_CORRELATION * np.sqrt(size), -ndtri(LEVEL), -ndtri(LEVEL_IF_WEAK))
-    return covariance > errors * np.sqrt(variance) + 1e-6
 
 
 def _is_associated(table: pd.DataFrame, leading: np.ndarray, workers: int) -> np.ndarray:
@@ -132,5 +108,5 @@ def _follows_scale(table: pd.DataFrame, workers: int) -> np.ndarray:
     for values in (both, both.groupby(worker).rank()):
         own, theirs = (values - values.groupby(worker).transform("mean")).to_numpy().T
         covariance, *squares = (np.bincount(worker, each, workers) for each in (own * theirs, own**2, theirs**2))
-        follows |= _is_link(np.abs(covariance), squares[0] * squares[1] / np.maximum(size - 1, 1), size)
+        follows |= is_link(np.abs(covariance), squares[0] * squares[1] / np.maximum(size - 1, 1), size)
     return follows
