@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.optimize import brentq, minimize
-from scipy.special import chdtri
 
 from pipeline.counts import softmax
 from pipeline.workers.attention import Attention
@@ -10,7 +9,8 @@ from pipeline.workers.ballots import Ballots
 from pipeline.workers.others import Others
 
 MOST_CELLS = 200_000  # votes x labels
-FALSE_ALARMS = 0.01  # how often a model that is right is made less sure
+# In nats: a likelihood-ratio test at 0.001, taken three times over because an item's votes predict each other.
+LEAST_GAIN = 16.0
 LEAST_POWER = 0.05
 
 
@@ -44,4 +44,4 @@ def _best_power(ballots: Ballots, fitted: Attention, votes: np.ndarray) -> float
         return -weight @ np.log(care * softmax(power * others)[each, label] + (1 - care) / ballots.labels)
 
     plain, free = (minimize(loss, [1, 0.8], bounds=[(least, 1), (0.01, 0.999)]) for least in (1, LEAST_POWER))
-    return free.x[0] if 2 * (plain.fun - free.fun) > chdtri(1, FALSE_ALARMS) else 1.0
+    return free.x[0] if plain.fun - free.fun > LEAST_GAIN else 1.0
