@@ -23,40 +23,37 @@ class Following:
     """
 
     def __init__(self, answers: Answers, ordinal: bool) -> None:
-        self.answers, table, shape = answers, answers.table, (answers.workers, answers.labels)
-        self.used = csr_array((np.ones(len(table)), (table["worker"], table["label"])), shape).toarray()
+        self.answers, table, workers, labels = answers, answers.table, answers.workers, answers.labels
+        self.used = csr_array((np.ones(len(table)), (table["worker"], table["label"])), (workers, labels)).toarray()
         self.size = self.used.sum(axis=1)
         items, leading = table["item"].max() + 1, np.empty(len(table), np.int64)
-        self.due, usual_votes, expected = np.zeros(shape), np.zeros(shape), np.zeros(shape[0])
+        self.due, usual_votes = np.zeros((2, workers, labels))
+        expected, variance = np.zeros((2, workers))
         # Sums of: one, an answer's score, every label's score, and the answer itself. A score is a log chance.
-        own, on_item, variance = (
-            np.zeros((shape[0], 2 + 2 * shape[1])),
-            np.zeros((items, 2 + 2 * shape[1])),
-            0 * expected,
-        )
+        own, on_item = (np.zeros((rows, 2 + 2 * labels)) for rows in (workers, items))
         for rows, truth in answers.chunks(table):
             worker, label, each = rows["worker"].to_numpy(), rows["label"].to_numpy(), np.arange(len(rows))
             chances = answers.usual_chances(rows, truth)
             scores, size = np.log(chances), np.maximum(self.size, 1)[:, None]
-            parts = np.column_stack([np.ones(len(rows)), scores[each, label], scores, np.eye(shape[1])[label]])
-            own += summed(worker, parts, shape[0])
+            parts = np.column_stack([np.ones(len(rows)), scores[each, label], scores, np.eye(labels)[label]])
+            own += summed(worker, parts, workers)
             on_item += summed(rows["item"], parts, items)
-            self.due += summed(worker, truth, shape[0])
-            usual_votes += summed(worker, chances, shape[0])
+            self.due += summed(worker, truth, workers)
+            usual_votes += summed(worker, chances, workers)
             leading[rows.index] = truth.argmax(axis=1)
-            scores -= (summed(worker, scores, shape[0]) / size)[worker]
-            expected += np.bincount(worker, (chances * scores).sum(axis=1), shape[0])
+            scores -= (summed(worker, scores, workers) / size)[worker]
+            expected += np.bincount(worker, (chances * scores).sum(axis=1), workers)
             mix = (self.used / size)[worker]
             scores -= (mix * scores).sum(axis=1, keepdims=True)
-            variance += np.bincount(worker, (mix * scores**2).sum(axis=1), shape[0])
+            variance += np.bincount(worker, (mix * scores**2).sum(axis=1), workers)
         # The variance is that of the covariance when a worker's answers are shuffled among their items.
         found = _covariance(own)
         self.follows = is_link(np.abs(found), variance * self.size / np.maximum(self.size - 1, 1), self.size)
-        self.follows |= _is_associated(table, leading, shape[0])
+        self.follows |= _is_associated(table, leading, workers)
         if ordinal:
-            self.follows |= _follows_scale(table, shape[0])
+            self.follows |= _follows_scale(table, workers)
         self.usual_mix = shares(usual_votes + 1e-9)
-        met = csr_array((np.ones(len(table)), (table["worker"], table["item"])), (shape[0], items))
+        met = csr_array((np.ones(len(table)), (table["worker"], table["item"])), (workers, items))
         self.usual = _usual(met, met @ on_item - own, found, expected)
 
 
@@ -82,17 +79,14 @@ def _is_associated(table: pd.DataFrame, leading: np.ndarray, workers: int) -> np
     """Pearson's test of a worker's labels against the others' leading ones, which finds one who swaps two labels."""
     cells = table.assign(leading=leading).groupby(["worker", "label", "leading"]).size().reset_index(name="n")
     rows, columns = (cells.groupby(["worker", side])["n"].transform("sum") for side in ("label", "leading"))
-    worker = cells["worker"]
-    statistic = (np.bincount(worker, cells["n"] ** 2 / rows / columns, workers) - 1) * np.bincount(
-        worker, cells["n"], workers
+    worker, cell = cells["worker"], cells["n"]
+    size, fit, row_count, column_count = (
+        np.bincount(worker, each, workers) for each in (cell, cell**2 / rows / columns, cell / rows, cell / columns)
     )
-    row_count, column_count = (np.bincount(worker, cells["n"] / side, workers).round() for side in (rows, columns))
-    freedom = (row_count - 1) * (column_count - 1)
-    size = np.bincount(worker, cells["n"], workers)
+    freedom = ((row_count - 1) * (column_count - 1)).round()
     # In a table with more cells than answers, the statistic has no such distribution.
-    return (
-        (freedom > 0) & (row_count * column_count <= size) & (chdtrc(np.maximum(freedom, 1), statistic) < LEVEL_IF_WEAK)
-    )
+    testable = (freedom > 0) & ((row_count * column_count).round() <= size)
+    return testable & (chdtrc(np.maximum(freedom, 1), (fit - 1) * size) < LEVEL_IF_WEAK)
 
 
 def _follows_scale(table: pd.DataFrame, workers: int) -> np.ndarray:
