@@ -143,10 +143,13 @@ def test_very_many_labels():
 
 
 def test_each_items_disagreement_is_right_on_average_among_items_with_like_votes():
-    truth = population("clear", 1000)
-    table = tables(as_votes(counted(truth, 3)))["contested"]
-    table = table.assign(truth=1 - (truth**2).sum(axis=1)[table["item_id"].astype(int)])
-    assert table["disagreement"].round(9).is_monotonic_decreasing
+    def listed(seed):
+        truth = population("clear", 1000, seed)
+        table = tables(as_votes(counted(truth, 3, seed)))["contested"]
+        assert table["disagreement"].round(9).is_monotonic_decreasing
+        return table.assign(truth=1 - (truth**2).sum(axis=1)[table["item_id"].astype(int)])
+
+    table = pd.concat(map(listed, range(4)), ignore_index=True)
     for _, alike in table.groupby(table["disagreement"] > 0.2):
         assert alike["disagreement"].mean() == pytest.approx(alike["truth"].mean(), rel=0.1, abs=0.01)
 

@@ -17,7 +17,7 @@ from pipeline.runtime import one_blas_thread
 
 # The estimates' prior is pulled towards a typical spread, which helps each item but biases a mean over all of them.
 # So each of its components also enters far looser and far tighter, and their weights are fitted afresh.
-CONCENTRATIONS = (1 / 30, 1, 30)
+CONCENTRATIONS = (1 / 100, 1 / 10, 1, 30)
 STEPS = 300
 MOST_ANSWERS = 12  # that are told apart; with fewer, too many minor ones would merge
 MOST_CELLS = 3_000_000  # rows x components in memory
