@@ -13,11 +13,13 @@ from scipy.special import gammaln
 
 from pipeline.counts import distinct_rows, shares, softmax
 from pipeline.estimates.mixture import DirichletMixture
+from pipeline.estimates.shrinkage import Shrinkage
 from pipeline.runtime import one_blas_thread
 
 # The estimates' prior is pulled towards a typical spread, which helps each item but biases a mean over all of them.
 # So each of its components also enters far looser and far tighter, and their weights are fitted afresh.
-CONCENTRATIONS = (1 / 100, 1 / 10, 1, 30)
+CONCENTRATIONS = (1 / 30, 1, 30)
+DEPARTURE = 0.1  # the weight that all but the single Dirichlet start with
 STEPS = 300
 MOST_ANSWERS = 12  # that are told apart; with fewer, too many minor ones would merge
 MOST_CELLS = 3_000_000  # rows x components in memory
@@ -45,9 +47,10 @@ def patterns(counts: np.ndarray, seed: int) -> np.ndarray:
 
 
 def fitted_weights(likelihoods: np.ndarray, times: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """By EM from `weights`, for each row of `times`. One more item, spread over all components, rules none out."""
+    """By EM from `weights`, for each row of `times`. One more item, spread as those are, rules none out."""
+    spread = shares(weights)
     for _ in range(STEPS):
-        weights = shares(weights * ((times / (weights @ likelihoods.T)) @ likelihoods) + 1 / likelihoods.shape[1])
+        weights = shares(weights * ((times / (weights @ likelihoods.T)) @ likelihoods) + spread)
     return weights
 
 
@@ -60,10 +63,12 @@ class Population:
         self.rows, self.times, self.index = distinct_rows(counts)
         self.times *= self.rows.any(axis=1)
         fitted = DirichletMixture(ordinal, seed).fit(counts).belief(counts[:1]).priors
-        self.priors = np.vstack([fitted * factor for factor in CONCENTRATIONS])
+        self.priors = np.vstack([Shrinkage().fit(counts).prior_, *(fitted * factor for factor in CONCENTRATIONS)])
         self.step = MOST_CELLS // len(self.priors)
         self.sample = self._sample()
-        self.weights = fitted_weights(self.sample.likelihoods, self.sample.times, np.ones(len(self.priors)))
+        # Few votes fit many mixtures alike. Starting from one Dirichlet, the fit departs only as far as they demand.
+        start = np.r_[1, np.full(len(self.priors) - 1, DEPARTURE / len(self.priors))]
+        self.weights = fitted_weights(self.sample.likelihoods, self.sample.times, start)
 
     @one_blas_thread
     def disagreement(self) -> np.ndarray:
